@@ -22,6 +22,7 @@ include mk/report.mk
 include mk/workloads.mk
 include mk/dist.mk
 include mk/bench.mk
+-include mk/suite.mk mk/bench-checker.mk mk/llm.mk
 
 .PHONY: clean
 clean:

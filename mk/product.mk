@@ -31,3 +31,5 @@ $(BUILD)/bin/warpcheck: $(call objects_in,report) $(BUILD)/obj/trace.a
 
 # The last place where the GPU back end looks for libcupti.
 $(BUILD)/obj/cupti/locate.o: PROJECT_CPPFLAGS += -DBUILD_TOOLKIT='"$(abspath $(CUDA_HOME))"'
+
+$(BUILD)/obj/report/rules/table.o: $(wildcard report/rules/*/*.c)

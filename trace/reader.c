@@ -104,7 +104,9 @@ static size_t fields_size(unsigned kind)
         [TRACE_ACTIVITY] = sizeof(struct trace_activity),
         [TRACE_MEASURING] = sizeof(struct trace_measuring),
     };
-    return kind < sizeof sizes / sizeof *sizes ? sizes[kind] : 0;
+    if (kind < sizeof sizes / sizeof *sizes)
+        return sizes[kind];
+    return kind < TRACE_KIND_END ? TRACE_MAX_FIELDS * sizeof(uint64_t) : 0;
 }
 
 static bool decode(struct trace_reader *reader, unsigned kind, const unsigned char *in,

@@ -29,6 +29,16 @@ enum trace_kind {
     TRACE_SITE_COUNTS,
     TRACE_ACTIVITY,
     TRACE_MEASURING,
+    /* These have headers of their own, and are read through trace_record's `fields`. */
+    TRACE_DEFECT,
+    TRACE_KERNEL_PROFILE,
+    TRACE_SITE_PROFILE,
+    TRACE_FOOTPRINT,
+    TRACE_GRAPH_WORK,
+    TRACE_HOST_ACCESS,
+    TRACE_LANES,
+    TRACE_CALL_TOTALS,
+    TRACE_KIND_END,
 };
 
 /* Tail: the bytes, with no terminator. The reader consumes these; see trace_reader_text(). */
