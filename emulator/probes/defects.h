@@ -1,0 +1,69 @@
+/* Collects a kernel's defects and writes them to the trace, one for each kind and pair of
+ * instructions. Its example is the one with the lowest block, thread and address in the first
+ * launch that has any, so it does not depend on the order in which blocks run. */
+#ifndef EMULATOR_PROBES_DEFECTS_H
+#define EMULATOR_PROBES_DEFECTS_H
+
+#include "emulator/execute/machine.h"
+#include "trace/defects.h"
+
+/* A thread at an instruction. */
+struct party {
+    const struct ptx_statement *statement; /* NULL if there is no such party */
+    uint64_t block;                        /* its number in the grid */
+    uint32_t thread;                       /* its number in the block */
+    enum trace_access access;              /* 0 if it makes none */
+    uint32_t bytes;
+};
+
+/* A variable or an allocation. */
+struct object {
+    uint64_t start;
+    uint64_t bytes;
+    const char *name; /* a variable's; must live as long as the module */
+};
+
+struct defect {
+    uint32_t kind;
+    struct party at; /* where the finding is shown */
+    struct party other;
+    /* Where `at` is, for the calls that led there. NULL if unknown. */
+    const struct frame *frame;
+    uint64_t count; /* 0 counts as 1 */
+    bool ends_launch;
+
+    enum trace_space space; /* 0 if no memory is involved */
+    uint64_t address;
+    struct object object; /* left empty, it is the one that holds the address */
+
+    const char *text; /* copied */
+    uint64_t values[TRACE_DEFECT_VALUES];
+};
+
+static inline struct party party_at(const struct warp *warp, unsigned lane,
+                                    const struct ptx_statement *statement)
+{
+    return (struct party){statement, warp->block->number, warp->index * WARP_SIZE + lane, 0, 0};
+}
+
+/* A lane of the warp that makes the site's access. */
+struct party party_accessing(const struct warp *warp, unsigned lane, const struct site *site);
+
+enum trace_space defect_space(enum ptx_space space);
+
+/* The shared or global variable, or the allocation, that holds an address; empty if none does. */
+struct object object_holding(const struct launch *launch, enum trace_space space, uint64_t address);
+struct object shared_variable(const struct launch *launch, const struct ptx_symbol *symbol);
+
+/* Safe on several threads, and never takes an escape. It locks and hashes, so call it once for a
+ * warp's access, with a count, and not for each lane. Where either party may come first, as in a
+ * race, let something that no run changes decide which is `at`. */
+void defect_note(const struct launch *launch, const struct defect *defect);
+
+/* After each launch, also one that failed: writes the defects that are new. */
+void defects_write_new(struct engine_kernel *kernel, const struct recorder *recorder);
+/* Writes the counts that are still held back. */
+void defects_write_rest(struct engine_kernel *kernel, const struct recorder *recorder);
+void defects_free(struct engine_kernel *kernel);
+
+#endif

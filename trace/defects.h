@@ -1,0 +1,71 @@
+/* TRACE_DEFECT: something that the CPU device saw a kernel do wrong. The rules of records.h hold.
+ *
+ * A record stands for one kind of defect at one pair of instructions of one kernel. Records of the
+ * same kind, kernel, instructions and calls add their counts; the first gives the example. */
+#ifndef TRACE_DEFECTS_H
+#define TRACE_DEFECTS_H
+
+#include "trace/records.h"
+
+/* Each family has its own range, and names its kinds and their values in a header of its own. */
+enum trace_defect_family {
+    TRACE_DEFECTS_OF_EXECUTION = 0x100, /* kernel_defects.h */
+    TRACE_DEFECTS_OF_SHARING = 0x200,   /* races, and values that nobody wrote */
+    TRACE_DEFECTS_OF_HOST_MEMORY = 0x300,
+};
+
+enum trace_space {
+    TRACE_SPACE_GLOBAL = 1,
+    TRACE_SPACE_SHARED,
+    TRACE_SPACE_LOCAL,
+    TRACE_SPACE_CONSTANT,
+    TRACE_SPACE_PARAMETER,
+};
+
+enum trace_access {
+    TRACE_ACCESS_READ = 1,
+    TRACE_ACCESS_WRITE,
+    TRACE_ACCESS_ATOMIC,
+};
+
+enum {
+    TRACE_DEFECT_CALLS = 6,
+    TRACE_DEFECT_VALUES = 6,
+};
+
+/* A thread at an instruction. */
+struct trace_party {
+    uint64_t instruction; /* an index into the PTX, plus 1; 0 if there is no such party */
+    uint64_t place;       /* 0 without -lineinfo */
+    uint64_t thread[3];
+    uint64_t block[3];
+    uint64_t access; /* 0 if it makes none */
+    uint64_t bytes;
+};
+
+struct trace_defect {
+    uint64_t kind;
+    uint64_t kernel; /* text */
+    uint64_t stack;  /* of the launch */
+    uint64_t grid[3];
+    uint64_t block[3];
+    uint64_t count;
+    uint64_t ended_launch; /* it made the launch fail */
+
+    struct trace_party at;
+    struct trace_party other;
+    uint64_t calls[TRACE_DEFECT_CALLS]; /* places of the calls that led to `at`, innermost first */
+
+    uint64_t space; /* 0 if no memory is involved */
+    uint64_t address;
+    uint64_t object_start; /* the variable or allocation that was meant */
+    uint64_t object_bytes; /* both 0 if unknown */
+    uint64_t object_name;  /* text, mangled; 0 unless it is a variable */
+
+    uint64_t text; /* this and the values are the kind's own */
+    uint64_t values[TRACE_DEFECT_VALUES];
+};
+
+_Static_assert(sizeof(struct trace_defect) <= TRACE_MAX_FIELDS * sizeof(uint64_t), "too large");
+
+#endif
