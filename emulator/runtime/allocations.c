@@ -193,7 +193,8 @@ struct allocation *allocation_create(enum memory_kind kind, size_t size)
 
 struct allocation *allocation_register(void *bytes, size_t size)
 {
-    return add(MEMORY_REGISTERED, (struct memory_span){(uintptr_t)bytes, size, bytes});
+    return add(MEMORY_REGISTERED,
+               (struct memory_span){.start = (uintptr_t)bytes, .size = size, .bytes = bytes});
 }
 
 void allocation_destroy(struct allocation *allocation)
