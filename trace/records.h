@@ -54,6 +54,8 @@ struct trace_process {
     uint64_t run;       /* text: shared by the processes of one `warpcheck run` */
     uint64_t rank;      /* text: the rank in a parallel job */
     uint64_t unix_time; /* seconds */
+    uint64_t ranks;     /* how many that job has */
+    uint64_t job;       /* text: shared by its ranks */
 };
 
 enum trace_device_kind {
