@@ -2,11 +2,13 @@
  *
  *   o  the object          O  where the object is returned    s  the source
  *   n  a factor of bytes   P  where a pitch is returned       +  (no argument) bytes double
+ *   r  rows, another one   t  u  the object's and the source's pitch      V  a 64-bit value
  *   q  the stream          v  a 32-bit value                  d  a cudaMemcpyKind
  *   x  a cudaExtent        p  a cudaPitchedPtr                f  a cudaChannelFormatDesc *
  *   k  the kernel          g  b  h  grid, block and shared bytes; G  B  H as the driver takes them
  *   c  a cudaLaunchConfig_t *      C  a CUlaunchConfig *
  *   3  a cudaMemcpy3DParms *       2  a CUDA_MEMCPY2D *       4  a CUDA_MEMCPY3D *
+ *   5  a cudaMemcpy3DPeerParms *
  *   ignored:  .  a pointer or size     i  an integer     l  a memory location
  */
 #include "preload/decode.h"
@@ -81,11 +83,40 @@ static void scale(struct trace_call *call, uint64_t factor)
     call->bytes *= factor || call->memory != TRACE_MEMORY_ARRAY ? factor : 1;
 }
 
-static void scale_by_extent(struct trace_call *call, struct cudaExtent extent)
+static void set_extent(struct trace_call *call, struct cudaExtent extent)
 {
     scale(call, extent.width);
     scale(call, extent.height);
     scale(call, extent.depth);
+    if (call->operation != TRACE_OP_ALLOCATE) {
+        call->rows = extent.height;
+        call->slices = extent.depth;
+    }
+}
+
+/* One side of a 2D or 3D copy. */
+struct side {
+    const void *array;
+    uint64_t base, pitch, height;
+    uint64_t x, y, z;
+};
+
+static uint64_t first_byte(struct side side)
+{
+    if (side.array)
+        return (uintptr_t)side.array;
+    return side.base + (side.z * side.height + side.y) * side.pitch + side.x;
+}
+
+static void set_sides(struct trace_call *call, struct side to, struct side from)
+{
+    call->object = first_byte(to);
+    call->object_pitch = to.pitch;
+    call->object_slice_pitch = to.pitch * to.height;
+    call->source = first_byte(from);
+    call->source_pitch = from.pitch;
+    call->source_slice_pitch = from.pitch * from.height;
+    call->flags |= (to.array ? TRACE_CALL_TO_ARRAY : 0) | (from.array ? TRACE_CALL_FROM_ARRAY : 0);
 }
 
 static void read_runtime_config(const cudaLaunchConfig_t *config, struct trace_call *call)
@@ -112,20 +143,31 @@ static void read_driver_config(const CUlaunchConfig *config, struct trace_call *
             call->flags |= TRACE_CALL_COOPERATIVE;
 }
 
-static void read_runtime_copy(const struct cudaMemcpy3DParms *copy, struct trace_call *call)
+static struct side runtime_side(cudaArray_t array, struct cudaPitchedPtr memory, struct cudaPos at)
 {
-    call->object = copy->dstArray ? (uintptr_t)copy->dstArray : (uintptr_t)copy->dstPtr.ptr;
-    call->source = copy->srcArray ? (uintptr_t)copy->srcArray : (uintptr_t)copy->srcPtr.ptr;
-    call->direction = copy->kind;
-    scale_by_extent(call, copy->extent);
+    return (struct side){array, (uintptr_t)memory.ptr, memory.pitch, memory.ysize, at.x, at.y,
+                         at.z};
 }
 
-static uint64_t driver_address(CUmemorytype type, const void *host, CUdeviceptr device,
-                               CUarray array)
+/* The plain and the peer struct name these fields alike. With an array the width is in elements,
+ * whose size is not known here, so the bytes are a lower bound. */
+#define READ_RUNTIME_COPY(copy, call)                                                              \
+    do {                                                                                           \
+        set_sides(call, runtime_side((copy)->dstArray, (copy)->dstPtr, (copy)->dstPos),            \
+                  runtime_side((copy)->srcArray, (copy)->srcPtr, (copy)->srcPos));                 \
+        set_extent(call, (copy)->extent);                                                          \
+    } while (0)
+
+static struct side driver_side(CUmemorytype type, const void *host, CUdeviceptr device,
+                               CUarray array, size_t pitch, size_t x, size_t y)
 {
-    return type == CU_MEMORYTYPE_HOST    ? (uintptr_t)host
-           : type == CU_MEMORYTYPE_ARRAY ? (uintptr_t)array
-                                         : device;
+    return (struct side){
+        .array = type == CU_MEMORYTYPE_ARRAY ? array : NULL,
+        .base = type == CU_MEMORYTYPE_HOST ? (uintptr_t)host : device,
+        .pitch = pitch,
+        .x = x,
+        .y = y,
+    };
 }
 
 static uint64_t driver_direction(CUmemorytype from, CUmemorytype to)
@@ -138,15 +180,29 @@ static uint64_t driver_direction(CUmemorytype from, CUmemorytype to)
 }
 
 /* The 2D and 3D structs name these fields alike, at different offsets. */
-#define READ_DRIVER_COPY(copy, call)                                                               \
-    do {                                                                                           \
-        (call)->object = driver_address((copy)->dstMemoryType, (copy)->dstHost, (copy)->dstDevice, \
-                                        (copy)->dstArray);                                         \
-        (call)->source = driver_address((copy)->srcMemoryType, (copy)->srcHost, (copy)->srcDevice, \
-                                        (copy)->srcArray);                                         \
-        (call)->direction = driver_direction((copy)->srcMemoryType, (copy)->dstMemoryType);        \
-        (call)->bytes = (copy)->WidthInBytes * (copy)->Height;                                     \
-    } while (0)
+#define DRIVER_SIDE(copy, end)                                                                     \
+    driver_side((copy)->end##MemoryType, (copy)->end##Host, (copy)->end##Device,                   \
+                (copy)->end##Array, (copy)->end##Pitch, (copy)->end##XInBytes, (copy)->end##Y)
+
+static void read_driver_copy_2d(const CUDA_MEMCPY2D *copy, struct trace_call *call)
+{
+    set_sides(call, DRIVER_SIDE(copy, dst), DRIVER_SIDE(copy, src));
+    set_extent(call, (struct cudaExtent){copy->WidthInBytes, copy->Height, 1});
+    call->direction = driver_direction(copy->srcMemoryType, copy->dstMemoryType);
+}
+
+static void read_driver_copy_3d(const CUDA_MEMCPY3D *copy, struct trace_call *call)
+{
+    struct side to = DRIVER_SIDE(copy, dst);
+    struct side from = DRIVER_SIDE(copy, src);
+    to.height = copy->dstHeight;
+    to.z = copy->dstZ;
+    from.height = copy->srcHeight;
+    from.z = copy->srcZ;
+    set_sides(call, to, from);
+    set_extent(call, (struct cudaExtent){copy->WidthInBytes, copy->Height, copy->Depth});
+    call->direction = driver_direction(copy->srcMemoryType, copy->dstMemoryType);
+}
 
 static void read_pointed_to(char letter, const void *pointer, struct trace_call *call)
 {
@@ -162,14 +218,17 @@ static void read_pointed_to(char letter, const void *pointer, struct trace_call 
         read_driver_config(pointer, call);
         break;
     case '3':
-        read_runtime_copy(pointer, call);
+        READ_RUNTIME_COPY((const struct cudaMemcpy3DParms *)pointer, call);
+        call->direction = ((const struct cudaMemcpy3DParms *)pointer)->kind;
+        break;
+    case '5':
+        READ_RUNTIME_COPY((const struct cudaMemcpy3DPeerParms *)pointer, call);
         break;
     case '2':
-        READ_DRIVER_COPY((const CUDA_MEMCPY2D *)pointer, call);
+        read_driver_copy_2d(pointer, call);
         break;
     case '4':
-        READ_DRIVER_COPY((const CUDA_MEMCPY3D *)pointer, call);
-        scale(call, ((const CUDA_MEMCPY3D *)pointer)->Depth);
+        read_driver_copy_3d(pointer, call);
         break;
     default:
         break;
@@ -189,11 +248,15 @@ static void read_argument(char letter, struct reader *reader, struct trace_call 
     case 'n': scale(call, next_word(reader)); break;
     case 'P': decoded->pitch = (const size_t *)next_word(reader); break;
     case '+': scale(call, 2); break;
+    case 'r': call->rows = next_word(reader); scale(call, call->rows); break;
+    case 't': call->object_pitch = next_word(reader); break;
+    case 'u': call->source_pitch = next_word(reader); break;
+    case 'V': call->value = next_word(reader); break;
     case 'q': set_stream(call, next_word(reader)); break;
     case 'v': call->value = next_integer(reader); break;
     case 'd': call->direction = next_integer(reader); break;
-    case 'x': READ(reader, extent); scale_by_extent(call, extent); break;
-    case 'p': READ(reader, pitched); call->object = (uintptr_t)pitched.ptr; break;
+    case 'x': READ(reader, extent); set_extent(call, extent); break;
+    case 'p': READ(reader, pitched); set_sides(call, runtime_side(NULL, pitched, (struct cudaPos){0}), (struct side){0}); break;
     case 'k': decoded->kernel = (const void *)next_word(reader); break;
     case 'g': next_dim3(reader, call->grid); break;
     case 'b': next_dim3(reader, call->block); break;
@@ -228,7 +291,7 @@ void decode_inputs(const struct call_kind *kind, const struct arguments *argumen
     if (!arguments && !packed)
         return;
     struct reader reader = {.arguments = arguments, .packed = packed};
-    call->bytes = strpbrk(row->signature, "nx3") != NULL;
+    call->bytes = strpbrk(row->signature, "nx2345") != NULL;
     for (const char *letter = row->signature; *letter; letter++)
         read_argument(*letter, &reader, call, decoded);
 }

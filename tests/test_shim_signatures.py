@@ -9,7 +9,7 @@ WORD = rf".*\*|size_t|cuda\w+_t|CUgreenCtx|CU({HANDLES})"
 UNSIGNED = "unsigned int"
 TYPES = {
     **dict.fromkeys("os.k", [WORD]),
-    **dict.fromkeys("nh", ["size_t"]),
+    **dict.fromkeys("nhrtuV", ["size_t"]),
     **dict.fromkeys("gb", ["dim3"]),
     **dict.fromkeys("GB", [UNSIGNED] * 3),
     "H": [UNSIGNED],
@@ -26,6 +26,7 @@ TYPES = {
     "c": [r"const cudaLaunchConfig_t \*"],
     "C": [r"const CUlaunchConfig \*"],
     "3": [r"const struct cudaMemcpy3DParms \*"],
+    "5": [r"const struct cudaMemcpy3DPeerParms \*"],
     "2": [r"const CUDA_MEMCPY2D \*"],
     "4": [r"const CUDA_MEMCPY3D \*"],
     "+": [],
@@ -45,8 +46,8 @@ def rows():
 def row_name(callback):
     """As the shim finds it."""
     name = re.sub(r"_pt(sz|ds)", "", callback)
-    if name == "cudaMemPrefetchAsync_v12020":
-        return "cudaMemPrefetchAsync_v2"
+    if name in ("cudaMemPrefetchAsync_v12020", "cudaMemAdvise_v12020"):
+        return name.replace("_v12020", "_v2")
     return re.sub(r"_v\d{4,}$", "", name)
 
 

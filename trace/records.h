@@ -141,6 +141,8 @@ enum trace_operation {
     TRACE_OP_HOST_REGISTER,   /* object, bytes */
     TRACE_OP_HOST_UNREGISTER, /* object */
     TRACE_OP_SHARE_MEMORY,    /* device memory is exported to, or imported from, another process */
+    TRACE_OP_ADVISE,          /* object, bytes: advice on managed memory */
+    TRACE_OP_SYMBOL_ADDRESS,  /* object: the device address of the variable at source */
 };
 
 enum trace_call_flag {
@@ -151,6 +153,10 @@ enum trace_call_flag {
     TRACE_CALL_COOPERATIVE = 1 << 4, /* a cooperative launch */
     TRACE_CALL_MEASURED = 1 << 5,    /* replayed or patched, so its duration is ours */
     TRACE_CALL_SYMBOL = 1 << 6,      /* one side of the copy is a variable's host address */
+    TRACE_CALL_TO_ARRAY = 1 << 7,    /* object is an array's handle, not an address */
+    TRACE_CALL_FROM_ARRAY = 1 << 8,  /* likewise source */
+    TRACE_CALL_TO_VARIABLE = 1 << 9, /* object lies in the host's shadow of a device variable */
+    TRACE_CALL_FROM_VARIABLE = 1 << 10, /* likewise source */
 };
 
 enum trace_memory {
@@ -198,6 +204,14 @@ struct trace_call {
     uint64_t grid[3];
     uint64_t block[3];
     uint64_t shared_bytes;
+
+    /* A 2D or 3D copy or fill: `bytes` is the total of all rows, and an address is that of the
+     * first byte. All are 0 for a linear one. A copy to or from a symbol has its offset in value.
+     */
+    uint64_t rows; /* in each slice */
+    uint64_t slices;
+    uint64_t object_pitch, object_slice_pitch; /* bytes from one row, and one slice, to the next */
+    uint64_t source_pitch, source_slice_pitch;
 };
 
 enum trace_gap_scope {

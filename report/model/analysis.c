@@ -6,6 +6,7 @@
 #include "report/model/coverage.h"
 #include "report/model/cuda_errors.h"
 #include "report/model/folders.h"
+#include "report/model/model.h"
 #include "report/rules/rule.h"
 
 struct checks {
@@ -45,6 +46,7 @@ static void judge_call(struct process *process, struct checks *checks,
         if (checks->items[i].rule->watch)
             checks->items[i].rule->watch(&checks->items[i], &call);
 
+    models_follow(process, &call);
     failures_follow(&process->failures, &call);
     objects_follow(&process->objects, &call, process->launches);
     streams_follow(&process->streams, &call);
@@ -55,6 +57,16 @@ static void judge_call(struct process *process, struct checks *checks,
     process->report->refused_calls += call.was_refused;
     process->successful_calls +=
         call.succeeded && call.site->has_status && !call_is_last_error_query(&call);
+}
+
+static void take_record(struct process *process, struct checks *checks,
+                        const struct trace_record *record)
+{
+    kernels_add(process, record);
+    models_take(process, record);
+    for (size_t i = 0; i < checks->count; i++)
+        if (checks->items[i].rule->take)
+            checks->items[i].rule->take(&checks->items[i], record);
 }
 
 static void judge_process(struct process *process)
@@ -75,11 +87,14 @@ static void judge_process(struct process *process)
         if (record.kind == TRACE_CALL)
             judge_call(process, &checks, &record.call);
         else
-            kernels_add(process, &record);
+            take_record(process, &checks, &record);
     }
     failures_finish(&process->failures, process->lacks_calls || process->is_cut_short);
+    if (process->has_kernel_fault)
+        failures_drop_sticky(&process->failures);
     objects_finish(&process->objects);
     kernels_end_process(process);
+    models_finish(process);
     coverage_list_blind_spots(process);
 
     for (struct check *check = checks.items; check < checks.items + checks.count; check++) {
@@ -102,6 +117,7 @@ static void free_process(struct process *process)
     free(process->sites.items);
     map_clear(&process->sites_by_key, NULL);
     map_clear(&process->loops, NULL);
+    models_free(process);
     timeline_free(&process->timeline);
     failures_free(&process->failures);
     objects_free(&process->objects);

@@ -35,4 +35,26 @@ static inline bool call_is_blocking_copy(const struct call *call)
            call->direction != TRACE_DEVICE_TO_DEVICE;
 }
 
+/* The bytes that one side of a copy or fill covers. No count is 0, unless row_bytes is too. */
+struct extent {
+    uint64_t start;
+    uint64_t row_bytes;
+    uint64_t rows, pitch;
+    uint64_t slices, slice_pitch;
+};
+
+static inline struct extent call_extent(const struct trace_call *call, bool of_source)
+{
+    uint64_t rows = call->rows ? call->rows : 1;
+    uint64_t slices = call->slices ? call->slices : 1;
+    return (struct extent){
+        .start = of_source ? call->source : call->object,
+        .row_bytes = call->bytes / rows / slices,
+        .rows = rows,
+        .pitch = of_source ? call->source_pitch : call->object_pitch,
+        .slices = slices,
+        .slice_pitch = of_source ? call->source_slice_pitch : call->object_slice_pitch,
+    };
+}
+
 #endif

@@ -26,11 +26,28 @@ static struct lack lack_of_counts(const struct process *process)
         return (struct lack){"kernels were not measured", count_them};
     if (!process->launches_kernels)
         return (struct lack){0};
-    if (summary->device && summary->device->kind == TRACE_DEVICE_CPU)
+    if (process_is_emulated(process))
         return (struct lack){"no launch was counted",
                              "see that a launch succeeds, and that --kernel matches it"};
     return (struct lack){"no launch was counted on a GPU",
                          "see `warpcheck doctor`, or run a small input with --device cpu"};
+}
+
+static struct lack lack_of_cpu_device(const struct process *process)
+{
+    if (process_is_emulated(process) || !process->launches_kernels)
+        return (struct lack){0};
+    return (struct lack){"only the CPU device sees what each thread does",
+                         "run a small input with --device cpu"};
+}
+
+static struct lack lack_of_timeline(const struct process *process)
+{
+    if (process->timeline.busy.count || !process->launches_kernels)
+        return (struct lack){0};
+    return (struct lack){process_is_emulated(process) ? "the CPU device has no timeline"
+                                                      : "no timeline was recorded",
+                         "run on a GPU with --measure timeline"};
 }
 
 static struct lack lack_of(const struct process *process, enum evidence evidence)
@@ -44,6 +61,13 @@ static struct lack lack_of(const struct process *process, enum evidence evidence
         return (struct lack){"the process did not reach the end of a normal exit: it crashed, was "
                              "killed, or called _exit or exec",
                              "let it return from main or call exit"};
+    if (evidence == EVIDENCE_EXIT && process->has_kernel_fault)
+        return (struct lack){"a kernel faulted, after which every call fails",
+                             "mend the fault, and run again"};
+    if (evidence == EVIDENCE_CPU_DEVICE)
+        return lack_of_cpu_device(process);
+    if (evidence == EVIDENCE_TIMELINE)
+        return lack_of_timeline(process);
     return evidence == EVIDENCE_KERNEL_COUNTS ? lack_of_counts(process) : (struct lack){0};
 }
 

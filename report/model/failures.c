@@ -1,5 +1,7 @@
 #include "report/model/failures.h"
 
+#include <string.h>
+
 #include "report/model/cuda_errors.h"
 
 static void settle(struct failure *failure, enum fate fate)
@@ -107,6 +109,15 @@ void failures_finish(struct failures *failures, bool lacks_calls)
 {
     for (size_t i = 0; i < failures->all.values.count; i++)
         settle(failures->all.values.items[i], lacks_calls ? FATE_UNKNOWN : FATE_IGNORED);
+}
+
+void failures_drop_sticky(struct failures *failures)
+{
+    for (size_t i = 0; i < failures->all.values.count; i++) {
+        struct failure *failure = failures->all.values.items[i];
+        if (error_is_sticky(failure->code))
+            memset(failure->fates, 0, sizeof failure->fates);
+    }
 }
 
 void failures_free(struct failures *failures)

@@ -35,6 +35,9 @@ void failures_follow(struct failures *failures, const struct call *call);
 /* Settles what is still open. If calls are missing, the one that read an error may be too. */
 void failures_finish(struct failures *failures, bool lacks_calls);
 
+/* For a process whose kernel fault has a finding of its own. */
+void failures_drop_sticky(struct failures *failures);
+
 void failures_free(struct failures *failures);
 
 #endif

@@ -7,19 +7,7 @@
 #include "report/model/cuda_errors.h"
 #include "report/model/streams.h"
 
-struct object {
-    uint64_t handle;
-    uint64_t bytes;
-    const struct site *site;
-    uint64_t device;
-    uint64_t made;      /* a call's number */
-    uint64_t launches;  /* before it was made */
-    uint64_t reused_ns; /* when it got the handle of one whose release was not yet recorded */
-    enum object_class class;
-    enum trace_memory memory;
-    bool in_ranges;
-    bool uncopied_pinned;
-};
+#define MOST_RELEASED_KEPT 65536
 
 /* Ranges that overlap compare equal. */
 static int by_range(const void *left, const void *right)
@@ -31,29 +19,68 @@ static int by_range(const void *left, const void *right)
     return a->handle - b->handle < b->bytes ? 0 : 1;
 }
 
-static struct object *memory_at(const struct objects *objects, uint64_t address)
+struct object *objects_memory_at(const struct objects *objects, uint64_t address)
 {
     const struct object key = {.handle = address, .bytes = 1};
     struct object **node = tfind(&key, &objects->ranges, by_range);
     return node ? *node : NULL;
 }
 
-static struct object *find(const struct objects *objects, enum object_class class, uint64_t handle)
+struct object *objects_find(const struct objects *objects, enum object_class class, uint64_t handle)
 {
     const uint64_t key[] = {class, handle};
-    const struct map_entry *entry = map_find(&objects->live, key, sizeof key);
+    const struct map_entry *entry = map_find(&objects->by_handle, key, sizeof key);
     return entry ? entry->pointer : NULL;
+}
+
+struct object *objects_live_memory_at(const struct objects *objects, uint64_t address)
+{
+    struct object *object = objects_memory_at(objects, address);
+    return object && !object->released_by ? object : NULL;
+}
+
+static void leave_ranges(struct objects *objects, struct object *object)
+{
+    if (object->in_ranges)
+        tdelete(object, &objects->ranges, by_range);
+    object->in_ranges = false;
+}
+
+static uint64_t bytes_on_device(const struct object *object)
+{
+    return object->memory == TRACE_MEMORY_PINNED ? 0 : object->bytes;
+}
+
+static void stop_counting(struct objects *objects, const struct object *object)
+{
+    objects->device_bytes -= bytes_on_device(object);
+    objects->live_managed -= object->memory == TRACE_MEMORY_MANAGED;
+    objects->live_uncopied_pinned -= object->uncopied_pinned;
 }
 
 static void forget(struct objects *objects, struct object *object)
 {
     const uint64_t key[] = {object->class, object->handle};
-    map_remove(&objects->live, key, sizeof key);
-    if (object->in_ranges)
-        tdelete(object, &objects->ranges, by_range);
-    objects->live_managed -= object->memory == TRACE_MEMORY_MANAGED;
-    objects->live_uncopied_pinned -= object->uncopied_pinned;
+    map_remove(&objects->by_handle, key, sizeof key);
+    leave_ranges(objects, object);
+    if (object->released_by) {
+        TAILQ_REMOVE(&objects->released, object, among_released);
+        objects->released_count--;
+    } else {
+        stop_counting(objects, object);
+    }
     free(object);
+}
+
+/* A live one that overlaps was freed by another thread, whose call is yet to be recorded. */
+static void clear_range(struct objects *objects, uint64_t start, uint64_t bytes)
+{
+    const struct object key = {.handle = start, .bytes = bytes};
+    for (struct object **node; bytes && (node = tfind(&key, &objects->ranges, by_range));)
+        if ((*node)->released_by)
+            forget(objects, *node);
+        else
+            leave_ranges(objects, *node);
 }
 
 static void create(struct objects *objects, enum object_class class, const struct call *call,
@@ -62,28 +89,43 @@ static void create(struct objects *objects, enum object_class class, const struc
     const struct trace_call *record = call->record;
     if (!call->succeeded || !record->object)
         return;
-    struct object *earlier = find(objects, class, record->object);
+    struct object *earlier = objects_find(objects, class, record->object);
     struct object *object = must(malloc(sizeof *object));
     *object = (struct object){
+        .class = class,
+        .memory =
+            class == OBJECT_REGISTRATION ? TRACE_MEMORY_PINNED : (enum trace_memory)record->memory,
         .handle = record->object,
         .bytes = record->bytes,
-        .site = call->site,
         .device = record->device,
+        .site = call->site,
         .made = call->number,
         .launches = launches,
-        .reused_ns = earlier ? record->start_ns + record->duration_ns : 0,
-        .class = class,
-        .memory = (enum trace_memory)record->memory,
+        .reused_ns = earlier && !earlier->released_by ? record->start_ns + record->duration_ns : 0,
         .uncopied_pinned = record->memory == TRACE_MEMORY_PINNED,
     };
     if (earlier)
         forget(objects, earlier);
     const uint64_t key[] = {class, object->handle};
-    ((struct map_entry *)must(map_add(&objects->live, key, sizeof key)))->pointer = object;
-    if (class == OBJECT_MEMORY && object->bytes && object->memory != TRACE_MEMORY_ARRAY)
+    ((struct map_entry *)must(map_add(&objects->by_handle, key, sizeof key)))->pointer = object;
+    if (object->memory && object->bytes && object->memory != TRACE_MEMORY_ARRAY) {
+        clear_range(objects, object->handle, object->bytes);
         object->in_ranges = *(void **)must(tsearch(object, &objects->ranges, by_range)) == object;
+    }
+    objects->device_bytes += bytes_on_device(object);
     objects->live_managed += object->memory == TRACE_MEMORY_MANAGED;
     objects->live_uncopied_pinned += object->uncopied_pinned;
+}
+
+static void retire(struct objects *objects, struct object *object, const struct call *call)
+{
+    stop_counting(objects, object);
+    object->released_by = call->site;
+    object->released_ns = call->record->start_ns + call->record->duration_ns;
+    object->released_in_stream = call->record->flags & TRACE_CALL_ASYNC;
+    if (objects->released_count++ == 0)
+        TAILQ_INIT(&objects->released);
+    TAILQ_INSERT_TAIL(&objects->released, object, among_released);
 }
 
 static void note_zero_copy(struct objects *objects, uint64_t from, uint64_t until)
@@ -101,17 +143,18 @@ static void release(struct objects *objects, enum object_class class, const stru
     if (!call->succeeded && !call->was_refused && record->result != ERROR_UNLOADING &&
         !error_is_sticky(record->result))
         return;
-    struct object *object = find(objects, class, record->object);
-    if (!object || record->start_ns < object->reused_ns)
+    struct object *object = objects_find(objects, class, record->object);
+    if (!object || object->released_by || record->start_ns < object->reused_ns)
         return;
     if (object->uncopied_pinned)
         note_zero_copy(objects, object->made, call->number);
-    forget(objects, object);
+    retire(objects, object, call);
 }
 
 static void note_copied(struct objects *objects, uint64_t address)
 {
-    struct object *object = objects->live_uncopied_pinned ? memory_at(objects, address) : NULL;
+    struct object *object =
+        objects->live_uncopied_pinned ? objects_live_memory_at(objects, address) : NULL;
     if (object && object->uncopied_pinned) {
         object->uncopied_pinned = false;
         objects->live_uncopied_pinned--;
@@ -136,25 +179,34 @@ static void leave_behind(struct objects *objects, const struct object *object, b
     group->bytes += object->bytes;
 }
 
-static void reset_device(struct objects *objects, uint64_t device)
+static void reset_device(struct objects *objects, const struct call *call)
 {
-    for (struct map_entry *entry = map_next(&objects->live, NULL), *next; entry; entry = next) {
-        next = map_next(&objects->live, entry);
+    for (struct map_entry *entry = NULL; (entry = map_next(&objects->by_handle, entry));) {
         struct object *object = entry->pointer;
-        if (object->device == device) {
+        if (!object->released_by && object->device == call->record->device) {
             leave_behind(objects, object, true);
-            forget(objects, object);
+            retire(objects, object, call);
         }
     }
 }
 
 void objects_follow(struct objects *objects, const struct call *call, uint64_t launches)
 {
+    while (objects->released_count > MOST_RELEASED_KEPT)
+        forget(objects, TAILQ_FIRST(&objects->released));
     switch (call->site->operation) {
     case TRACE_OP_ALLOCATE:
         /* A captured allocation belongs to its graph. */
         if (!stream_is_capturing(call->stream))
             create(objects, OBJECT_MEMORY, call, launches);
+        else
+            clear_range(objects, call->record->object, call->record->bytes);
+        break;
+    case TRACE_OP_HOST_REGISTER:
+        create(objects, OBJECT_REGISTRATION, call, launches);
+        break;
+    case TRACE_OP_HOST_UNREGISTER:
+        release(objects, OBJECT_REGISTRATION, call);
         break;
     case TRACE_OP_STREAM_CREATE:
         create(objects, OBJECT_STREAM, call, launches);
@@ -177,7 +229,7 @@ void objects_follow(struct objects *objects, const struct call *call, uint64_t l
         break;
     case TRACE_OP_DEVICE_RESET:
         if (call->succeeded)
-            reset_device(objects, call->record->device);
+            reset_device(objects, call);
         break;
     case TRACE_OP_OTHER:
         if (call->site->calls == 1 && strstr(call->site->name, "HostGetDevicePointer"))
@@ -190,7 +242,7 @@ void objects_follow(struct objects *objects, const struct call *call, uint64_t l
 
 static bool is_on_device(const struct objects *objects, uint64_t address)
 {
-    const struct object *object = memory_at(objects, address);
+    const struct object *object = objects_live_memory_at(objects, address);
     return object && object->memory != TRACE_MEMORY_PINNED;
 }
 
@@ -212,8 +264,9 @@ static int by_creation(const void *a, const void *b)
 
 void objects_finish(struct objects *objects)
 {
-    for (struct map_entry *entry = NULL; (entry = map_next(&objects->live, entry));)
-        leave_behind(objects, entry->pointer, false);
+    for (struct map_entry *entry = NULL; (entry = map_next(&objects->by_handle, entry));)
+        if (!((struct object *)entry->pointer)->released_by)
+            leave_behind(objects, entry->pointer, false);
     LIST_SORT(objects->leftovers.values, by_creation);
 }
 
@@ -225,6 +278,6 @@ static void keep_object(void *object)
 void objects_free(struct objects *objects)
 {
     tdestroy(objects->ranges, keep_object);
-    map_clear(&objects->live, free);
+    map_clear(&objects->by_handle, free);
     table_free(&objects->leftovers);
 }

@@ -1,6 +1,9 @@
-/* The allocations, streams and events that are alive, and those that were never released. */
+/* The allocations, streams and events that are alive, those that were released lately, and those
+ * that were never released. */
 #ifndef REPORT_MODEL_OBJECTS_H
 #define REPORT_MODEL_OBJECTS_H
+
+#include <sys/queue.h>
 
 #include "report/model/call.h"
 
@@ -8,6 +11,29 @@ enum object_class {
     OBJECT_MEMORY,
     OBJECT_STREAM,
     OBJECT_EVENT,
+    OBJECT_REGISTRATION, /* host memory that cudaHostRegister pinned */
+};
+
+/* A pointer to one is good until the next call has been followed. */
+struct object {
+    enum object_class class;
+    enum trace_memory memory;
+    uint64_t handle; /* of memory, its first byte */
+    uint64_t bytes;
+    uint64_t device;
+    const struct site *site;
+    uint64_t made; /* a call's number, which also tells it from others with this handle */
+
+    const struct site *released_by; /* a free, destroy or reset; NULL while it is alive */
+    uint64_t released_ns;           /* when that call returned */
+    bool released_in_stream;
+
+    /* For objects.c. */
+    uint64_t launches;  /* before it was made */
+    uint64_t reused_ns; /* when it got the handle of one whose release was not yet recorded */
+    bool in_ranges;
+    bool uncopied_pinned;
+    TAILQ_ENTRY(object) among_released;
 };
 
 /* The objects of one loop that the program left behind. */
@@ -23,9 +49,12 @@ struct leftovers {
 };
 
 struct objects {
-    struct map live;
-    void *ranges;           /* live memory, as a search tree */
+    struct map by_handle;
+    void *ranges;                  /* memory, as a search tree */
+    TAILQ_HEAD(, object) released; /* oldest first */
+    size_t released_count;
     struct table leftovers; /* struct leftovers */
+    uint64_t device_bytes;  /* of all live memory but pinned */
     uint64_t live_managed;
     uint64_t live_uncopied_pinned;
 
@@ -33,6 +62,14 @@ struct objects {
      * without ever being copied. 0 if they never could. */
     uint64_t zero_copy_from, zero_copy_until;
 };
+
+/* These two also find what was released, until its handle or address is given out again. */
+struct object *objects_find(const struct objects *objects, enum object_class class,
+                            uint64_t handle);
+struct object *objects_memory_at(const struct objects *objects, uint64_t address);
+
+/* Memory that is allocated or registered now, or NULL. */
+struct object *objects_live_memory_at(const struct objects *objects, uint64_t address);
 
 void objects_follow(struct objects *objects, const struct call *call, uint64_t launches);
 

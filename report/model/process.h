@@ -8,6 +8,8 @@
 #include "report/model/timeline.h"
 #include "trace/reader.h"
 
+#define MAX_MODELS 16
+
 struct stack {
     const struct symbols_frame *frames;
     size_t frame_count;
@@ -39,6 +41,7 @@ struct process {
     bool lacks_calls;
     bool is_cut_short; /* the process went on, but its trace does not */
     bool has_execution_gap;
+    bool has_kernel_fault; /* a finding names it, so the sticky error is only its symptom */
     bool launches_kernels;
     bool has_kernel_counts;
     struct table modules, stacks, places, cubins; /* by id */
@@ -56,6 +59,7 @@ struct process {
     uint64_t launches;
     uint64_t measured_calls; /* those whose time was warpcheck's */
     struct table kernels;    /* see kernels.c */
+    void *model_states[MAX_MODELS];
 };
 
 /* The first pass: checks the whole trace and keeps what later records refer to. Complains and
@@ -66,6 +70,17 @@ bool process_survey(struct process *process);
 static inline const char *process_text(const struct process *process, uint64_t id)
 {
     return report_text(process->report, trace_reader_text(process->reader, id));
+}
+
+/* Whether an id of `stacks`, `places` or another such table is 0 or has been defined. */
+static inline bool process_knows(const struct table *table, uint64_t id)
+{
+    return id == 0 || table_find(table, &id, sizeof id);
+}
+
+static inline bool process_is_emulated(const struct process *process)
+{
+    return process->summary.device && process->summary.device->kind == TRACE_DEVICE_CPU;
 }
 
 #endif

@@ -3,17 +3,13 @@
 #include <string.h>
 
 #include "report/base/escape.h"
+#include "report/model/model.h"
 #include "report/model/process.h"
-
-static bool is_known(const struct table *table, uint64_t id)
-{
-    return id == 0 || table_find(table, &id, sizeof id);
-}
 
 /* NULL if the id is 0 or taken. */
 static void *define(struct table *table, uint64_t id, size_t size)
 {
-    return is_known(table, id) ? NULL : table_at(table, &id, sizeof id, size);
+    return process_knows(table, id) ? NULL : table_at(table, &id, sizeof id, size);
 }
 
 static const char *text_or(const struct process *process, uint64_t id, const char *otherwise)
@@ -73,7 +69,7 @@ static const char *take_stack(struct process *process, const struct trace_record
         struct trace_frame frame;
         memcpy(&frame, record->tail + i * sizeof frame, sizeof frame);
         uint64_t module = frame.module;
-        if (!is_known(&process->modules, module))
+        if (!process_knows(&process->modules, module))
             return "a stack names an unknown module";
         frames[i] = (struct symbols_frame){
             .module = table_find(&process->modules, &module, sizeof module),
@@ -129,7 +125,7 @@ static const char *check_call(struct process *process, const struct trace_call *
     process->has_calls = true;
     process->launches_kernels |=
         call->operation == TRACE_OP_LAUNCH || call->operation == TRACE_OP_GRAPH_LAUNCH;
-    return is_known(&process->stacks, call->stack) ? NULL : "a call names an unknown stack";
+    return process_knows(&process->stacks, call->stack) ? NULL : "a call names an unknown stack";
 }
 
 static const char *check_counts(struct process *process, const struct trace_record *record)
@@ -141,8 +137,10 @@ static const char *check_counts(struct process *process, const struct trace_reco
     if (!trace_reader_text(process->reader, is_whole ? whole->kernel : site->kernel))
         return "counts name no kernel";
     if (is_whole)
-        return is_known(&process->stacks, whole->stack) ? NULL : "counts name an unknown stack";
-    if (!is_known(&process->places, site->place) || !is_known(&process->cubins, site->cubin))
+        return process_knows(&process->stacks, whole->stack) ? NULL
+                                                             : "counts name an unknown stack";
+    if (!process_knows(&process->places, site->place) ||
+        !process_knows(&process->cubins, site->cubin))
         return "counts name an unknown source position or cubin";
     return NULL;
 }
@@ -210,6 +208,8 @@ bool process_survey(struct process *process)
     const char *problem = NULL;
     while (!problem && (step = trace_reader_next(process->reader, &record)) == TRACE_STEP_RECORD) {
         problem = take(process, &record, &device);
+        if (!problem && record.kind != TRACE_CALL)
+            problem = models_survey(process, &record);
         process->record_count++;
     }
     if (problem || step == TRACE_STEP_CORRUPT)

@@ -11,7 +11,9 @@
 enum evidence {
     EVIDENCE_ALL_CALLS = 1 << 0,     /* none is missing, up to where the trace ends */
     EVIDENCE_EXIT = 1 << 1,          /* it ends after the process's last destructor */
-    EVIDENCE_KERNEL_COUNTS = 1 << 2, /* from CUPTI's counters or lines, or the CPU device */
+    EVIDENCE_CPU_DEVICE = 1 << 2,    /* what only its probes see; moot if no kernel is launched */
+    EVIDENCE_TIMELINE = 1 << 3,      /* a GPU's activity records; likewise */
+    EVIDENCE_KERNEL_COUNTS = 1 << 4, /* from CUPTI's counters or lines, or the CPU device */
     EVIDENCE_LAST = EVIDENCE_KERNEL_COUNTS,
 };
 
@@ -42,9 +44,15 @@ struct rule {
 
     unsigned needs; /* enum evidence */
 
-    /* A host rule may watch each call, then judges the process by adding to findings' counts and
+    /* Ids of rules whose findings at the same location are mere symptoms of this one's, and so are
+     * dropped. May be NULL; ends with NULL. For other locations, see finding_supersede(). */
+    const char *const *supersedes;
+
+    /* A host rule may watch each call and take each other record, in the trace's order. It then
+     * judges the process by adding to findings' counts and
      * tallies. When all processes have been judged, it puts each finding into words. */
     void (*watch)(struct check *check, const struct call *call);
+    void (*take)(struct check *check, const struct trace_record *record);
     void (*judge)(struct check *check);
     void (*describe)(struct report *report, struct finding *finding);
     size_t tally_size;
@@ -53,6 +61,8 @@ struct rule {
     bool (*can_judge)(const struct kernel *kernel);
     void (*judge_kernel)(struct check *check, const struct kernel *kernel);
 };
+
+#define RULE_IDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* In the order in which findings of one severity and cost are shown. */
 extern const struct rule *const all_rules[];
