@@ -31,14 +31,10 @@ static bool steers_terminal(uint32_t code)
            (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
-/* In one write, so that the lines of several processes do not mix. */
-static void print_escaped(FILE *out, const char *prefix, const char *format, va_list arguments)
+const char *printable(struct arena *arena, const char *text)
 {
-    struct arena arena = {0};
-    const char *text = arena_format_list(&arena, format, arguments);
-    char *line = arena_zeroed(&arena, strlen(prefix) + strlen(text) * strlen("\\xff") + 2);
-    char *end = stpcpy(line, prefix);
-    while (*text) {
+    char *shown = arena_array(arena, strlen(text) + 1, strlen("\\xff"));
+    for (char *end = shown; *text;) {
         uint32_t code;
         size_t length = decode_utf8(text, &code);
         if (length == 0 || steers_terminal(code)) {
@@ -48,8 +44,15 @@ static void print_escaped(FILE *out, const char *prefix, const char *format, va_
             text += length;
         }
     }
-    *end = '\n';
-    fputs(line, out);
+    return shown;
+}
+
+/* In one write, so that the lines of several processes do not mix. */
+static void print_escaped(FILE *out, const char *prefix, const char *format, va_list arguments)
+{
+    struct arena arena = {0};
+    const char *text = printable(&arena, arena_format_list(&arena, format, arguments));
+    fputs(arena_format(&arena, "%s%s\n", prefix, text), out);
     arena_free(&arena);
 }
 
@@ -96,6 +99,42 @@ void json_put(json_t *object, const char *key, json_t *value)
 {
     if (value && json_object_set_new(object, key, value) != 0)
         must(NULL);
+}
+
+json_t *json_put_object(json_t *object, const char *key)
+{
+    json_t *member = must(json_object());
+    json_put(object, key, member);
+    return member;
+}
+
+json_t *json_put_array(json_t *object, const char *key)
+{
+    json_t *member = must(json_array());
+    json_put(object, key, member);
+    return member;
+}
+
+void json_put_text(json_t *object, const char *key, const char *text)
+{
+    json_put(object, key, json_text(text));
+}
+
+json_t *json_add(json_t *array, json_t *value)
+{
+    if (value && json_array_append_new(array, value) != 0)
+        must(NULL);
+    return value;
+}
+
+json_t *json_add_object(json_t *array)
+{
+    return json_add(array, must(json_object()));
+}
+
+const char *json_text_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
 }
 
 const char *shell_quoted(struct arena *arena, const char *word)
