@@ -1,0 +1,89 @@
+/* What the CPU device saw work, and the host, touch. The rules of records.h hold.
+ *
+ * Footprints and graph work share one run of ids, which a call names in its `work` field. Equal
+ * ones are written once, so a steady loop adds nothing. Work that waits behind a host function gets
+ * a fresh id with its call, which is defined later, or never if the work does not run. */
+#ifndef TRACE_FOOTPRINTS_H
+#define TRACE_FOOTPRINTS_H
+
+#include "trace/records.h"
+
+enum trace_use {
+    TRACE_USE_READ = 1,
+    TRACE_USE_WRITE,
+    TRACE_USE_ATOMIC,  /* also volatile, and any other access that is meant to be shared */
+    TRACE_USE_UNKNOWN, /* some of these bytes, in some way: not observed, or too scattered */
+};
+
+/* `rows` runs of `bytes` each, inside one allocation. With several rows, pitch exceeds bytes. */
+struct trace_range {
+    uint64_t start;
+    uint64_t bytes;
+    uint64_t pitch;
+    uint32_t rows;
+    uint32_t use;
+};
+
+/* One past its last byte. */
+static inline uint64_t trace_range_end(const struct trace_range *range)
+{
+    return range->start + (range->rows - 1) * range->pitch + range->bytes;
+}
+
+enum trace_footprint_flag {
+    /* A kernel that used fences or ordered accesses, and so may hand data to another, or take it. */
+    TRACE_FOOTPRINT_SIGNALS = 1 << 0,
+};
+
+/* TRACE_FOOTPRINT. Tail: struct trace_range[], without pageable host memory. */
+struct trace_footprint {
+    uint64_t unused; /* 0, so that all share a history slot */
+    uint64_t id;
+    uint64_t same_as; /* an earlier footprint or graph work; then there is nothing else */
+    uint64_t flags;
+};
+
+/* One node of a graph, with child graphs spelled out. It is followed by uint64_t[dependencies]: the
+ * indices of earlier nodes. */
+struct trace_graph_node {
+    uint64_t stack; /* of the call that was captured, or that added it or last set its parameters */
+    uint64_t name;  /* text: that call */
+    uint64_t kernel;
+    uint64_t operation; /* LAUNCH, COPY, FILL, ALLOCATE, FREE, EVENT_RECORD, STREAM_AWAIT,
+                           STREAM_WORK for a host function, or OTHER */
+    uint64_t event;
+    uint64_t footprint; /* 0 if it touched nothing. Allocating and freeing count as writes */
+    uint64_t dependencies;
+};
+
+/* TRACE_GRAPH_WORK: what one launch of a graph did. Tail: its nodes. */
+struct trace_graph_work {
+    uint64_t unused;
+    uint64_t id;
+};
+
+enum trace_host_access_kind {
+    TRACE_HOST_MEETS_PENDING_WORK = 1,
+    TRACE_HOST_TOUCHES_DEVICE_MEMORY,
+};
+
+/* TRACE_HOST_ACCESS: the host's own code touched memory that it should not have. */
+struct trace_host_access {
+    uint64_t stack; /* frame 0 is one past the start of the instruction */
+    uint64_t kind;
+    uint64_t use; /* READ or WRITE */
+    uint64_t in_system_call;
+    uint64_t address;
+
+    uint64_t memory; /* the allocation; all 0 if it is gone */
+    uint64_t object_start;
+    uint64_t object_bytes;
+    uint64_t object_stack;
+
+    uint64_t work_stack; /* the pending work */
+    uint64_t work_name;  /* text */
+    uint64_t work_kernel;
+    uint64_t work_use;
+};
+
+#endif
