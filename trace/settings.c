@@ -9,7 +9,10 @@
 
 struct settings settings_default(void)
 {
-    return (struct settings){.device = DEVICE_AUTO, .measure_launches = 3, .measure_seconds = 30};
+    return (struct settings){.device = DEVICE_AUTO,
+                             .trace_limit = 1 << 30,
+                             .measure_launches = 3,
+                             .measure_seconds = 30};
 }
 
 static int index_of(const char *value, const char *const *choices)
@@ -66,6 +69,24 @@ static const char *set_trace(struct settings *settings, const char *value)
     return NULL;
 }
 
+static const char *set_trace_limit(struct settings *settings, const char *value)
+{
+    static const char *const units[] = {"", "K", "M", "G", "T", NULL};
+    char digits[32];
+    int length = (int)strspn(value, "0123456789.");
+    int unit = index_of(value + length, units);
+    double number;
+    if (unit < 0 || snprintf(digits, sizeof digits, "%.*s", length, value) >= (int)sizeof digits ||
+        !is_number_within(digits, 0, 1e18, &number))
+        number = 0;
+    for (; unit > 0; unit--)
+        number *= 1024;
+    if (number < 1024 || number > 1e18)
+        return "a size from 1K, such as 500M or 4G";
+    settings->trace_limit = (uint64_t)number;
+    return NULL;
+}
+
 static const char *add_kernel(struct settings *settings, const char *value)
 {
     if (!*value || settings->kernel_glob_count == SETTINGS_MAX_KERNEL_GLOBS)
@@ -96,8 +117,13 @@ static const struct {
     const char *name;
     const char *(*set)(struct settings *, const char *);
 } setters[] = {
-    {"device", set_device}, {"measure", set_measure},           {"trace", set_trace},
-    {"kernel", add_kernel}, {"measure-launches", set_launches}, {"measure-seconds", set_seconds},
+    {"device", set_device},
+    {"measure", set_measure},
+    {"trace", set_trace},
+    {"kernel", add_kernel},
+    {"measure-launches", set_launches},
+    {"measure-seconds", set_seconds},
+    {"trace-limit", set_trace_limit},
 };
 
 enum setting_result settings_apply(struct settings *settings, const char *name, const char *value,

@@ -25,6 +25,7 @@ struct settings {
     enum device_choice device;
     enum trace_measure measure; /* 0: not chosen */
     const char *trace_folder;
+    uint64_t trace_limit; /* the bytes past which a trace only counts calls */
     const char *kernel_globs[SETTINGS_MAX_KERNEL_GLOBS];
     size_t kernel_glob_count;
     unsigned measure_launches; /* of each kernel and shape */
