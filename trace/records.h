@@ -212,6 +212,8 @@ struct trace_call {
     uint64_t slices;
     uint64_t object_pitch, object_slice_pitch; /* bytes from one row, and one slice, to the next */
     uint64_t source_pitch, source_slice_pitch;
+
+    uint64_t work; /* CPU device: the id of its footprint or graph work; see footprints.h */
 };
 
 enum trace_gap_scope {

@@ -100,8 +100,10 @@ static void create(struct objects *objects, enum object_class class, const struc
         .device = record->device,
         .site = call->site,
         .made = call->number,
+        .made_ns = record->start_ns + record->duration_ns,
+        .made_in_stream = record->flags & TRACE_CALL_ASYNC,
         .launches = launches,
-        .reused_ns = earlier && !earlier->released_by ? record->start_ns + record->duration_ns : 0,
+        .was_reused = earlier && !earlier->released_by,
         .uncopied_pinned = record->memory == TRACE_MEMORY_PINNED,
     };
     if (earlier)
@@ -144,7 +146,8 @@ static void release(struct objects *objects, enum object_class class, const stru
         !error_is_sticky(record->result))
         return;
     struct object *object = objects_find(objects, class, record->object);
-    if (!object || object->released_by || record->start_ns < object->reused_ns)
+    if (!object || object->released_by ||
+        (object->was_reused && record->start_ns < object->made_ns))
         return;
     if (object->uncopied_pinned)
         note_zero_copy(objects, object->made, call->number);

@@ -22,15 +22,17 @@ struct object {
     uint64_t bytes;
     uint64_t device;
     const struct site *site;
-    uint64_t made; /* a call's number, which also tells it from others with this handle */
+    uint64_t made;    /* a call's number, which also tells it from others with this handle */
+    uint64_t made_ns; /* when that call returned */
+    bool made_in_stream;
 
     const struct site *released_by; /* a free, destroy or reset; NULL while it is alive */
     uint64_t released_ns;           /* when that call returned */
     bool released_in_stream;
 
     /* For objects.c. */
-    uint64_t launches;  /* before it was made */
-    uint64_t reused_ns; /* when it got the handle of one whose release was not yet recorded */
+    uint64_t launches; /* before it was made */
+    bool was_reused;   /* it got the handle of one whose release was not yet recorded */
     bool in_ranges;
     bool uncopied_pinned;
     TAILQ_ENTRY(object) among_released;
