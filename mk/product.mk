@@ -33,3 +33,7 @@ $(BUILD)/bin/warpcheck: $(call objects_in,report) $(BUILD)/obj/trace.a
 $(BUILD)/obj/cupti/locate.o: PROJECT_CPPFLAGS += -DBUILD_TOOLKIT='"$(abspath $(CUDA_HOME))"'
 
 $(BUILD)/obj/report/rules/table.o: $(wildcard report/rules/*/*.c)
+
+# Thread-local variables without a call of __tls_get_addr, in a library that may also be dlopened.
+TLS_FLAGS := $(shell $(CC) -mtls-dialect=gnu2 -E - </dev/null >/dev/null 2>&1 && echo -mtls-dialect=gnu2)
+$(BUILD)/obj/preload/%.o: PROJECT_CFLAGS += $(TLS_FLAGS)

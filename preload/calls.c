@@ -33,6 +33,22 @@ static bool is_a_runtimes_own(const struct trace_call *call, enum code_owner cal
             (caller == CODE_OF_EITHER && call->operation == TRACE_OP_OTHER));
 }
 
+/* Under the session's lock. */
+static void identify(struct trace_call *call, struct trace_writer *writer,
+                     struct known_stack *known, const char *name, const char *kernel)
+{
+    if (!thread.number)
+        thread.number = ++thread_count;
+    if (known->name != name) {
+        known->name = name;
+        known->name_id = trace_write_text(writer, name);
+    }
+    call->thread = thread.number;
+    call->stack = known->id;
+    call->name = known->name_id;
+    call->kernel = trace_write_text(writer, kernel);
+}
+
 static void begin(struct call *call, const struct call_kind *kind,
                   const struct arguments *arguments, const void *packed)
 {
@@ -44,22 +60,17 @@ static void begin(struct call *call, const struct call_kind *kind,
     thread.current = call;
     decode_inputs(kind, arguments, packed, record, &call->decoded);
     const char *kernel = call->decoded.kernel ? kernels_name(call->decoded.kernel) : NULL;
-    struct raw_stack stack;
-    stack_capture(&stack);
-    struct trace_writer *writer = session_lock();
+    struct python_stack python;
+    python_stack_capture(&python);
+    struct known_stack *known;
+    struct trace_writer *writer = stack_find_and_lock(arguments, kind->flags, &python, &known);
     if (writer) {
-        if (!thread.number)
-            thread.number = ++thread_count;
-        record->thread = thread.number;
-        record->name = trace_write_text(writer, kind->name);
-        record->kernel = trace_write_text(writer, kernel);
-        struct known_stack known = stack_look_up(writer, &stack, kind->flags);
-        record->stack = known.id;
-        call->is_recorded = !is_a_runtimes_own(record, known.caller);
+        identify(record, writer, known ? known : &(struct known_stack){0}, kind->name, kernel);
+        call->is_recorded = !known || !is_a_runtimes_own(record, known->caller);
         session_unlock();
     }
     if (call->is_recorded)
-        python_stack_record_gap(&stack.python);
+        python_stack_record_gap(&python);
     record->start_ns = trace_now_ns();
     if (kernel && arguments && injection_back_end())
         injection_back_end()->before_launch(kernel);

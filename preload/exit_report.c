@@ -1,6 +1,7 @@
 #include "preload/exit_report.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
 #include <signal.h>
@@ -16,6 +17,7 @@
 #include "preload/origin.h"
 #include "preload/say.h"
 #include "preload/session.h"
+#include "preload/standard_error.h"
 
 enum {
     FINDINGS_LEFT = 1,
@@ -31,7 +33,7 @@ static void flush_if_free(FILE *stream)
     }
 }
 
-static int spawn(pid_t *child, char *command, const char *trace)
+static int spawn(pid_t *child, char *command, const char *trace, const char *text_file)
 {
     char *options = NULL;
     if (origin()->options && asprintf(&options, OPTIONS_VARIABLE "=%s", origin()->options) < 0)
@@ -42,6 +44,9 @@ static int spawn(pid_t *child, char *command, const char *trace)
     posix_spawn_file_actions_init(&actions);
     if (access(origin()->directory, X_OK) == 0)
         posix_spawn_file_actions_addchdir_np(&actions, origin()->directory);
+    if (text_file)
+        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, text_file,
+                                         O_WRONLY | O_CREAT | O_TRUNC, 0666);
     char *words[] = {command, "report", (char *)trace, NULL};
     int error = variables ? posix_spawn(child, command, &actions, NULL, words, variables) : ENOMEM;
     posix_spawn_file_actions_destroy(&actions);
@@ -50,14 +55,15 @@ static int spawn(pid_t *child, char *command, const char *trace)
     return error;
 }
 
-static int run_report(const char *trace)
+/* The text goes to standard error if `text_file` is NULL. */
+static int run_report(const char *trace, const char *text_file)
 {
     char command[PATH_MAX];
     origin_path_beside_shim(command, sizeof command, "../bin/warpcheck");
     /* The program's handler would take our child for one of its own. */
     signal(SIGCHLD, SIG_DFL);
     pid_t child;
-    int status, error = spawn(&child, command, trace);
+    int status, error = spawn(&child, command, trace, text_file);
     if (error) {
         say("cannot start %s: %s", command, strerror(error));
         return REPORT_FAILED;
@@ -83,8 +89,13 @@ static int report_and_tidy(const char *trace)
     }
     flush_if_free(stdout);
     flush_if_free(stderr);
-    int status = run_report(trace);
-    if (status > FINDINGS_LEFT)
+    char text_file[PATH_MAX + NAME_MAX + sizeof ".txt"];
+    snprintf(text_file, sizeof text_file, "%s.txt", trace);
+    bool is_heard = standard_error_is_in_place();
+    int status = run_report(trace, is_heard ? NULL : text_file);
+    if (!is_heard)
+        say("the program closed or replaced its standard error, so the report is in %s", text_file);
+    else if (status > FINDINGS_LEFT)
         say("the trace is kept: %s", trace);
     else if (session_temporary_folder())
         nftw(session_temporary_folder(), remove_entry, 4, FTW_DEPTH | FTW_PHYS);

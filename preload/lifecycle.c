@@ -13,6 +13,7 @@
 #include "preload/injection.h"
 #include "preload/origin.h"
 #include "preload/session.h"
+#include "preload/standard_error.h"
 
 #define EXPORT __attribute__((visibility("default")))
 
@@ -65,6 +66,7 @@ EXPORT void __gmon_start__(void)
         role = is_preloaded() ? PRELOADED : INERT;
         if (role == PRELOADED) {
             origin_note();
+            standard_error_note();
             /* Registered before main, this runs after every library's static destructors. */
             on_exit(at_exit, NULL);
         }
@@ -89,4 +91,11 @@ EXPORT int InitializeInjection(void)
         injection_start_cupti();
     errno = saved_errno;
     return 1;
+}
+
+/* AddressSanitizer stops a program in which another library comes before it, lest that replace
+ * malloc. We replace nothing. A program's own function of this name still wins. */
+EXPORT const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
 }

@@ -25,6 +25,12 @@ uint64_t machine_call(runtime_function function, const struct arguments *argumen
 
 uintptr_t machine_return_address(const struct arguments *arguments);
 
+/* Where a call leaves its return address, given the caller's stack pointer. */
+uintptr_t machine_return_place(uintptr_t stack_pointer);
+
+/* DWARF's number of the register. */
+extern const int machine_frame_pointer;
+
 struct patch {
     uint64_t (*handler)(struct patch *patch,
                         const struct arguments *arguments); /* first, for the thunk */

@@ -7,15 +7,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "preload/standard_error.h"
+
 /* A closed pipe on stderr must not kill a program that would never have written to it. */
-static void write_without_sigpipe(const char *line, size_t length)
+static void write_without_sigpipe(int out, const char *line, size_t length)
 {
     sigset_t pipe_signal, previous;
     sigemptyset(&pipe_signal);
     sigaddset(&pipe_signal, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &pipe_signal, &previous);
-    if (write(STDERR_FILENO, line, length) < 0 && errno == EPIPE &&
-        !sigismember(&previous, SIGPIPE))
+    if (write(out, line, length) < 0 && errno == EPIPE && !sigismember(&previous, SIGPIPE))
         sigtimedwait(&pipe_signal, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
@@ -32,7 +33,12 @@ static void say_list(const char *format, va_list arguments)
         if ((unsigned char)line[length] < ' ' || line[length] == '\x7f')
             line[length] = '?';
     line[length] = '\n';
-    write_without_sigpipe(line, length + 1);
+    bool is_in_place = standard_error_is_in_place();
+    int out = is_in_place ? STDERR_FILENO : standard_error_reopen();
+    if (out >= 0)
+        write_without_sigpipe(out, line, length + 1);
+    if (out >= 0 && !is_in_place)
+        close(out);
     errno = saved_errno;
 }
 

@@ -12,6 +12,7 @@
 
 #include "preload/choice.h"
 #include "preload/origin.h"
+#include "preload/overflow.h"
 #include "preload/say.h"
 #include "preload/trace_file.h"
 #include "trace/map.h"
@@ -51,6 +52,7 @@ static void after_fork_in_child(void)
     if (writer)
         trace_writer_abandon(writer);
     writer = NULL;
+    overflow_forget();
     file = (struct trace_file){0};
     state = WAITING;
     generation++;
@@ -122,6 +124,12 @@ static void write_gap(const struct map_entry *entry)
 static void start(void)
 {
     writer = trace_file_create(&file, settings.trace_folder);
+    /* `warpcheck run` would not look anywhere else. */
+    if (!writer && settings.trace_folder && !origin()->run) {
+        say("cannot write a trace in %s: %s. Trying a temporary folder", file.folder,
+            strerror(errno));
+        writer = trace_file_create(&file, NULL);
+    }
     state = writer ? RECORDING : OVER;
     if (!writer) {
         say("cannot write a trace in %s: %s. The program runs on unchecked; give --trace a "
@@ -162,7 +170,8 @@ void session_write(enum trace_kind kind, const void *fields, size_t fields_size,
 {
     if (!session_lock())
         return;
-    trace_write(writer, kind, fields, fields_size, tail, tail_size);
+    if (!overflow_takes(writer, settings.trace_limit, kind, fields))
+        trace_write(writer, kind, fields, fields_size, tail, tail_size);
     session_unlock();
 }
 
@@ -214,6 +223,7 @@ const char *session_finish(int status)
     bool has_trace = state == RECORDING;
     if (has_trace) {
         struct trace_exit record = {.status = (uint64_t)status & 0xff};
+        overflow_finish(writer);
         trace_write(writer, TRACE_EXIT, &record, sizeof record, NULL, 0);
         trace_writer_close(writer);
         writer = NULL;
@@ -225,5 +235,5 @@ const char *session_finish(int status)
 
 const char *session_temporary_folder(void)
 {
-    return file.is_temporary ? file.folder : NULL;
+    return settings.trace_folder ? NULL : file.folder;
 }

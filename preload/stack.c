@@ -8,8 +8,20 @@
 #include "preload/modules.h"
 #include "preload/origin.h"
 #include "preload/session.h"
+#include "preload/stack_memo.h"
 #include "preload/unwinder.h"
 #include "trace/map.h"
+
+enum {
+    /* Making a memo costs about as much as this many. */
+    UNWINDINGS_BEFORE_A_MEMO = 32
+};
+
+struct raw_stack {
+    void *addresses[DEEPEST_STACK];
+    size_t depth;
+    const struct python_stack *python;
+};
 
 static bool addresses_are_stale;
 
@@ -23,12 +35,6 @@ static struct map loaded_modules; /* load addresses to module ids */
 void stack_forget_addresses(void)
 {
     __atomic_store_n(&addresses_are_stale, true, __ATOMIC_RELAXED);
-}
-
-void stack_capture(struct raw_stack *stack)
-{
-    stack->depth = unwinder_walk(stack->addresses, DEEPEST_STACK);
-    python_stack_capture(&stack->python);
 }
 
 static uint64_t write_module(struct trace_writer *writer, const struct module *module)
@@ -107,8 +113,8 @@ static uint64_t write_stack(struct trace_writer *writer, const struct raw_stack 
     size_t count = 0;
     for (size_t i = first; i < stack->depth; i++)
         frames[count++] = native_frame(writer, (uintptr_t)stack->addresses[i]);
-    for (size_t i = 0; i < stack->python.depth; i++)
-        frames[count++] = python_stack_frame(writer, &stack->python.frames[i]);
+    for (size_t i = 0; i < stack->python->depth; i++)
+        frames[count++] = python_stack_frame(writer, &stack->python->frames[i]);
     struct map_entry *entry = map_add(&stacks, frames, count * sizeof *frames);
     if (entry && !entry->number) {
         entry->number = stacks.count;
@@ -126,19 +132,20 @@ static void drop_what_is_stale(void)
         map_clear(&modules, NULL);
         stack_forget_addresses();
     }
-    if (__atomic_exchange_n(&addresses_are_stale, false, __ATOMIC_RELAXED)) {
+    if (__atomic_load_n(&addresses_are_stale, __ATOMIC_RELAXED)) {
+        __atomic_store_n(&addresses_are_stale, false, __ATOMIC_RELAXED);
+        stack_memo_forget_all();
         map_clear(&raw_stacks, free);
         map_clear(&loaded_modules, NULL);
     }
 }
 
-struct known_stack stack_look_up(struct trace_writer *writer, const struct raw_stack *stack,
-                                 unsigned call_flags)
+static struct known_stack *look_up(struct trace_writer *writer, const struct raw_stack *stack,
+                                   unsigned call_flags)
 {
-    drop_what_is_stale();
-    unsigned char key[sizeof *stack];
+    unsigned char key[sizeof stack->addresses + sizeof stack->python->frames];
     unsigned char *end = mempcpy(key, stack->addresses, stack->depth * sizeof *stack->addresses);
-    end = mempcpy(end, stack->python.frames, stack->python.depth * sizeof *stack->python.frames);
+    end = mempcpy(end, stack->python->frames, stack->python->depth * sizeof *stack->python->frames);
     struct map_entry *entry = map_add(&raw_stacks, key, (size_t)(end - key));
     struct known_stack *known = entry ? entry->pointer : NULL;
     if (entry && !known && (known = entry->pointer = calloc(1, sizeof *known))) {
@@ -147,5 +154,35 @@ struct known_stack stack_look_up(struct trace_writer *writer, const struct raw_s
             known->caller = runtime_code_owner((uintptr_t)stack->addresses[first] - 1);
         known->id = write_stack(writer, stack, first);
     }
-    return known ? *known : (struct known_stack){0};
+    return known;
+}
+
+static struct trace_writer *lock(void)
+{
+    struct trace_writer *writer = session_lock();
+    if (writer)
+        drop_what_is_stale();
+    return writer;
+}
+
+struct trace_writer *stack_find_and_lock(const struct arguments *arguments, unsigned call_flags,
+                                         const struct python_stack *python,
+                                         struct known_stack **known)
+{
+    struct trace_writer *writer;
+    bool may_have_memo = arguments && !python->depth;
+    if (may_have_memo) {
+        if (!(writer = lock()) || (*known = stack_memo_recall(arguments)))
+            return writer;
+        session_unlock(); /* other threads need not wait while this one unwinds */
+    }
+    struct raw_stack stack;
+    stack.python = python;
+    stack.depth = unwinder_walk(stack.addresses, DEEPEST_STACK);
+    if (!(writer = lock()))
+        return NULL;
+    *known = look_up(writer, &stack, call_flags);
+    if (may_have_memo && *known && ++(*known)->unwindings == UNWINDINGS_BEFORE_A_MEMO)
+        stack_memo_add(arguments, *known);
+    return writer;
 }

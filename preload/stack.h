@@ -2,29 +2,28 @@
 #ifndef PRELOAD_STACK_H
 #define PRELOAD_STACK_H
 
+#include "preload/machine.h"
 #include "preload/python_stack.h"
 #include "preload/runtime_code.h"
 
 #define DEEPEST_STACK 80
 
-struct raw_stack {
-    void *addresses[DEEPEST_STACK];
-    size_t depth;
-    struct python_stack python;
-};
-
 /* A module was unloaded, so a known address may now belong to another. */
 void stack_forget_addresses(void);
-
-void stack_capture(struct raw_stack *stack);
 
 struct known_stack {
     uint64_t id;
     enum code_owner caller;
+    uint64_t unwindings;
+    const char *name; /* of the latest call from here, and its text's id; the caller's to fill */
+    uint64_t name_id;
 };
 
-/* Under the session's lock. `call_flags` tell whose frames lie between us and the caller. */
-struct known_stack stack_look_up(struct trace_writer *writer, const struct raw_stack *stack,
-                                 unsigned call_flags);
+/* Finds the stack of the call in progress, and locks the session, as session_lock() does. `*known`
+ * is valid until it is unlocked, and NULL if memory ran out. `arguments` is NULL for a call that
+ * CUPTI reports, whose `call_flags` tell whose frames lie between us and the caller. */
+struct trace_writer *stack_find_and_lock(const struct arguments *arguments, unsigned call_flags,
+                                         const struct python_stack *python,
+                                         struct known_stack **known);
 
 #endif

@@ -34,10 +34,8 @@ static bool prepare_folder(struct trace_file *file, const char *folder)
     if (folder)
         return set_folder(file, folder, "") && make_folders(file->folder);
     const char *parent = getenv("TMPDIR");
-    file->is_temporary =
-        set_folder(file, parent && *parent ? parent : "/tmp", "/warpcheck-XXXXXX") &&
-        mkdtemp(file->folder);
-    return file->is_temporary;
+    return set_folder(file, parent && *parent ? parent : "/tmp", "/warpcheck-XXXXXX") &&
+           mkdtemp(file->folder);
 }
 
 static void name_process(const struct trace_file *file, char *name, size_t size)

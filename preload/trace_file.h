@@ -11,7 +11,6 @@ struct trace_file {
     char folder[PATH_MAX];
     char path[PATH_MAX + NAME_MAX];
     char host[HOST_NAME_MAX + 1];
-    bool is_temporary;
     pid_t pid;
 };
 

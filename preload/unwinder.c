@@ -10,11 +10,22 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "preload/machine.h"
+
 #define TEXT(name) #name
 /* libunwind.h's macros give a name its processor's prefix before it becomes text. */
 #define FIND(library, name) ((__typeof__(name) *)dlsym(library, TEXT(name)))
 
 static int (*walk)(void **addresses, int capacity) = backtrace;
+
+/* Usable if get_context is set. */
+static struct {
+    __typeof__(unw_tdep_getcontext) *get_context;
+    __typeof__(unw_init_local) *start;
+    __typeof__(unw_step) *step;
+    __typeof__(unw_get_reg) *get_register;
+    __typeof__(unw_get_save_loc) *get_saved_place;
+} stepping;
 
 static bool is_readable(unw_word_t address)
 {
@@ -50,6 +61,16 @@ static int access_word(unw_addr_space_t space, unw_word_t address, unw_word_t *v
     return 0;
 }
 
+static void prepare_stepping(void *library)
+{
+    stepping.start = FIND(library, unw_init_local);
+    stepping.step = FIND(library, unw_step);
+    stepping.get_register = FIND(library, unw_get_reg);
+    stepping.get_saved_place = FIND(library, unw_get_save_loc);
+    if (stepping.start && stepping.step && stepping.get_register && stepping.get_saved_place)
+        stepping.get_context = FIND(library, unw_tdep_getcontext);
+}
+
 void unwinder_prepare(void)
 {
     /* Never linked, and never global: libunwind also exports _Unwind_*, and where that replaces
@@ -60,6 +81,7 @@ void unwinder_prepare(void)
         FIND(library, unw_get_accessors)
         (*FIND(library, unw_local_addr_space))->access_mem = access_word;
         walk = FIND(library, unw_backtrace);
+        prepare_stepping(library);
     }
     dlerror();
     /* Whatever a first walk loads or sets up, it does now and not later under a lock. */
@@ -70,4 +92,63 @@ size_t unwinder_walk(void **addresses, int capacity)
 {
     int depth = walk(addresses, capacity);
     return depth > 0 ? (size_t)depth : 0;
+}
+
+struct frame {
+    unw_word_t instruction, stack_pointer, frame_pointer;
+    unw_word_t frame_pointer_place; /* where a callee saved it */
+};
+
+static struct frame frame_at(unw_cursor_t *cursor)
+{
+    struct frame frame = {0};
+    unw_save_loc_t place = {0};
+    stepping.get_register(cursor, UNW_REG_IP, &frame.instruction);
+    stepping.get_register(cursor, UNW_REG_SP, &frame.stack_pointer);
+    stepping.get_register(cursor, machine_frame_pointer, &frame.frame_pointer);
+    if (stepping.get_saved_place(cursor, machine_frame_pointer, &place) == 0 &&
+        place.type == UNW_SLT_MEMORY)
+        frame.frame_pointer_place = place.u.addr;
+    return frame;
+}
+
+/* False if the word is not where it was expected. */
+static bool mark(struct landmark *landmark, const uint64_t *base, unw_word_t place, uintptr_t value,
+                 bool is_relative)
+{
+    intptr_t word = (intptr_t)(place - (uintptr_t)base) / (intptr_t)sizeof *base;
+    *landmark = (struct landmark){(int32_t)word, is_relative,
+                                  is_relative ? value - (uintptr_t)base : value};
+    return word == landmark->word && is_readable(place) && base[word] == value;
+}
+
+size_t unwinder_find_landmarks(const uint64_t *base, size_t most_frames, struct landmark *landmarks)
+{
+    unw_context_t context;
+    unw_cursor_t cursor;
+    if (!stepping.get_context || stepping.get_context(&context) != 0 ||
+        stepping.start(&cursor, &context) != 0)
+        return 0;
+    struct frame frame;
+    while ((frame = frame_at(&cursor)).stack_pointer != (uintptr_t)base)
+        if (frame.stack_pointer > (uintptr_t)base || stepping.step(&cursor) <= 0)
+            return 0;
+    size_t count = 0;
+    for (;;) {
+        if (!mark(&landmarks[count++], base, machine_return_place(frame.stack_pointer),
+                  frame.instruction, false))
+            return 0;
+        int outcome = --most_frames ? stepping.step(&cursor) : 0;
+        if (outcome <= 0)
+            return outcome == 0 ? count : 0;
+        struct frame caller = frame_at(&cursor);
+        if (caller.stack_pointer <= frame.stack_pointer)
+            return 0;
+        /* The code fixes a frame's size, unless it has a frame pointer: it may then use alloca. */
+        if (frame.frame_pointer >= frame.stack_pointer &&
+            frame.frame_pointer < caller.stack_pointer &&
+            !mark(&landmarks[count++], base, frame.frame_pointer_place, frame.frame_pointer, true))
+            return 0;
+        frame = caller;
+    }
 }

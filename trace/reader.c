@@ -12,10 +12,15 @@
 
 #include "trace/encoding.h"
 
+enum {
+    RELEASE_STEP = 8 << 20
+};
+
 struct trace_reader {
     unsigned char *bytes;
     size_t size;
     size_t position;
+    size_t released;
     struct trace_header header;
     char **texts;
     size_t text_count;
@@ -149,9 +154,17 @@ static bool keep_text(struct trace_reader *reader, const struct trace_record *re
     return text != NULL;
 }
 
+/* Pages that have been read would count as our memory. A tail among them is just read again. */
+static void release_what_is_read(struct trace_reader *reader)
+{
+    for (; reader->position - reader->released >= RELEASE_STEP; reader->released += RELEASE_STEP)
+        madvise(reader->bytes + reader->released, RELEASE_STEP, MADV_DONTNEED);
+}
+
 enum trace_step trace_reader_next(struct trace_reader *reader, struct trace_record *record)
 {
     const unsigned char *end = reader->bytes + reader->size;
+    release_what_is_read(reader);
     for (;;) {
         const unsigned char *in = reader->bytes + reader->position;
         if (in == end || *in == 0)
@@ -174,6 +187,7 @@ enum trace_step trace_reader_next(struct trace_reader *reader, struct trace_reco
 void trace_reader_rewind(struct trace_reader *reader)
 {
     reader->position = sizeof reader->header;
+    reader->released = 0;
     memset(&reader->history, 0, sizeof reader->history);
 }
 

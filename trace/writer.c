@@ -109,8 +109,9 @@ static size_t encode_fields(unsigned char *start, uint64_t *previous, const uint
 {
     /* Bit 0 of the mask stays free, as the first field is stored whole. */
     uint64_t changed = 0;
-    for (size_t i = 1; i < count; i++)
-        changed |= (uint64_t)(fields[i] != previous[i]) << i;
+#pragma GCC unroll 4
+    for (size_t i = count - 1; i > 0; i--)
+        changed = (changed + (fields[i] != previous[i])) * 2;
     unsigned char *out = put_varint(put_varint(start, fields[0]), changed);
     for (; changed; changed &= changed - 1) {
         int i = __builtin_ctzll(changed);
@@ -155,6 +156,11 @@ uint64_t trace_write_text(struct trace_writer *writer, const char *text)
                     entry->key_size);
     }
     return entry->number;
+}
+
+size_t trace_writer_size(const struct trace_writer *writer)
+{
+    return writer->position;
 }
 
 int trace_writer_error(const struct trace_writer *writer)

@@ -19,6 +19,9 @@ bool trace_write(struct trace_writer *writer, enum trace_kind kind, const void *
 /* The id of a text, which is written the first time. 0 for NULL. */
 uint64_t trace_write_text(struct trace_writer *writer, const char *text);
 
+/* The bytes written so far. */
+size_t trace_writer_size(const struct trace_writer *writer);
+
 /* The errno that stopped the writer, or 0. */
 int trace_writer_error(const struct trace_writer *writer);
 

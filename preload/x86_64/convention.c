@@ -37,3 +37,10 @@ uintptr_t machine_return_address(const struct arguments *arguments)
 {
     return arguments->stack[-1];
 }
+
+uintptr_t machine_return_place(uintptr_t stack_pointer)
+{
+    return stack_pointer - sizeof(uintptr_t);
+}
+
+const int machine_frame_pointer = 6;
