@@ -36,6 +36,46 @@ enum site_kind {
     SITE_BRANCH,
 };
 
+enum memory_scope {
+    SCOPE_BLOCK,
+    SCOPE_CLUSTER,
+    SCOPE_DEVICE,
+    SCOPE_SYSTEM,
+};
+
+enum memory_semantics {
+    SEMANTICS_WEAK,
+    SEMANTICS_VOLATILE,
+    SEMANTICS_RELAXED,
+    SEMANTICS_ACQUIRE,
+    SEMANTICS_RELEASE,
+    SEMANTICS_ACQUIRE_RELEASE,
+    SEMANTICS_SEQUENTIAL, /* membar and fence.sc */
+};
+
+/* With PTX's defaults filled in. A weak access's scope means nothing. */
+struct ordering {
+    enum memory_semantics semantics;
+    enum memory_scope scope;
+};
+
+enum atomic_operation {
+    ATOMIC_ADD,
+    ATOMIC_AND,
+    ATOMIC_OR,
+    ATOMIC_XOR,
+    ATOMIC_EXCHANGE,
+    ATOMIC_COMPARE_AND_SWAP,
+    ATOMIC_MINIMUM,
+    ATOMIC_MAXIMUM,
+    ATOMIC_INCREMENT,
+    ATOMIC_DECREMENT,
+};
+
+enum {
+    SPACE_COUNT = PTX_PARAM + 1
+};
+
 /* An instruction that the probes hear of. */
 struct site {
     const struct ptx_statement *statement;
@@ -48,6 +88,11 @@ struct site {
     /* The width of the access that a GPU makes here: more than `bytes` where ptxas merges
      * neighbours into this one, and 0 where it makes none. */
     uint32_t merged_bytes;
+    struct ordering ordering;
+    bool is_read_only;                  /* ld.global.nc */
+    enum atomic_operation operation;    /* of an atomic */
+    uint32_t stored_element_bytes;      /* of in[1] and those after it; 0 if they are not stored */
+    uint32_t listeners[2][SPACE_COUNT]; /* masks of probes, by whether the launch rests */
 };
 
 /* What the decoder's later passes need to know of an instruction. */
@@ -96,6 +141,7 @@ struct stretch {
     const struct stretch *next;
     const struct stretch **targets; /* of its last instruction */
     uint32_t target_count;
+    uint32_t index;      /* in its kernel */
     uint32_t statements; /* PTX instructions that start here */
     uint32_t fp64_statements;
     bool closes_loop;

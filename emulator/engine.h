@@ -12,11 +12,20 @@
 /* The engine keeps addresses at and above this for its windows on shared and local memory. */
 #define ENGINE_FIRST_RESERVED_ADDRESS 0xff00000000000000U
 
+/* What the probes keep about an allocation from launch to launch. Its owner holds this, zeroed at
+ * first. Each slot belongs to one probe. */
+struct memory_notes {
+    struct memory_shadow *shadow;
+    struct memory_footprint *footprint;
+    struct memory_usage *usage;
+};
+
 /* Device addresses [start, start + size), and the host bytes behind them. */
 struct memory_span {
     uint64_t start;
     uint64_t size;
     unsigned char *bytes;
+    struct memory_notes *notes; /* NULL outside global memory, or if the owner keeps none */
 };
 
 struct device_memory {
@@ -79,11 +88,13 @@ struct engine_launch {
     uint32_t block[3];
     uint32_t dynamic_shared_bytes;
     void **arguments;    /* as cudaLaunchKernel takes them */
-    bool count;          /* false: run without the probes, as for a kernel outside --kernel */
+    bool count;          /* false: the probes rest, as for a kernel outside --kernel */
     uint64_t stack;      /* the launch's, for the records */
     bool is_cooperative; /* the kernel may synchronise its whole grid */
     uint64_t heap_bytes; /* for device malloc, read at its first call; 0: 8 MiB */
     uint64_t spin_limit; /* warp turns of fruitless polling before giving up; 0: the default */
+    uint32_t workers;    /* threads that may run its blocks; 0: one */
+    void *context;       /* the caller's, for its own probes */
 };
 
 /* Runs a launch whose shape the caller has checked, to its end. Device printf goes to stdout. */

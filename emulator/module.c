@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "emulator/probes/tally.h"
+#include "emulator/probes/probes.h"
 
 struct load {
     struct engine_module *module;
@@ -100,7 +100,7 @@ void engine_module_free(struct engine_module *module)
     for (struct engine_kernel *kernel = module->kernels; kernel; kernel = kernel->next) {
         map_clear(&kernel->functions_by_number, NULL);
         map_clear(&kernel->shared_addresses, NULL);
-        tally_free(kernel->tally);
+        probes_free_kernel(kernel);
     }
     map_clear(&module->kernels_by_name, NULL);
     heap_forget(&module->heap);
@@ -174,6 +174,5 @@ size_t engine_kernel_parameter_bytes(const struct engine_kernel *kernel, size_t 
 void engine_module_write_counts(struct engine_module *module, const struct recorder *recorder)
 {
     for (struct engine_kernel *kernel = module->kernels; kernel; kernel = kernel->next)
-        if (kernel->tally)
-            tally_write(kernel->tally, recorder);
+        probes_write_kernel(kernel, recorder);
 }

@@ -33,7 +33,10 @@ struct engine_kernel {
     bool is_decoded;
     struct site **sites;
     size_t site_count;
-    uint64_t pattern_count; /* for numbering its access patterns */
+    const struct stretch **stretches;
+    size_t stretch_count;
+    uint64_t launches;
+    struct probe_states *states; /* one for each probe */
     struct tally *tally;
 };
 

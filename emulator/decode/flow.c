@@ -193,6 +193,15 @@ static void gather_loop(struct graph *graph, struct node *header)
         insert_latch(graph, header, inside);
 }
 
+static void list_stretch(struct decoder *decoder, struct stretch *stretch)
+{
+    struct engine_kernel *kernel = decoder->kernel;
+    stretch->index = kernel->stretch_count;
+    kernel->stretches =
+        arena_grow(decoder->lasting, kernel->stretches, kernel->stretch_count, sizeof(void *));
+    kernel->stretches[kernel->stretch_count++] = stretch;
+}
+
 static void write_stretches(const struct graph *graph)
 {
     struct decoder *decoder = graph->decoder;
@@ -202,6 +211,7 @@ static void write_stretches(const struct graph *graph)
     for (size_t i = 0; i < graph->count; i++) {
         const struct node *node = graph->order[i];
         struct stretch *stretch = &stretches[i];
+        list_stretch(decoder, stretch);
         stretch->first = code + code_count;
         for (size_t j = node->first; j < node->end; j++)
             code[code_count++] = decoder->code[j];

@@ -1,7 +1,9 @@
 #include "emulator/execute/access.h"
 
+#include <string.h>
+
 #include "emulator/instructions/lanes.h"
-#include "emulator/probes/probe.h"
+#include "emulator/probes/probes.h"
 
 enum ptx_space space_of_address(uint64_t address)
 {
@@ -23,221 +25,223 @@ static bool holds(const struct memory_span *span, uint64_t address, uint64_t siz
 }
 
 /* The span of a space in which the address should lie. For local memory, it is lane 0's. */
-static INLINED struct memory_span span_for(struct warp *warp, enum ptx_space space,
-                                           uint64_t address, uint32_t cache_index)
+static INLINED const struct memory_span *span_for(struct warp *warp, enum ptx_space space,
+                                                  uint64_t address, struct memory_span *span)
 {
     struct launch *launch = warp->launch;
-    if (space == PTX_SHARED)
-        return (struct memory_span){0, launch->shared_bytes, warp->block->shared};
-    if (space == PTX_LOCAL)
-        return (struct memory_span){0, warp->local_stride, warp->local};
-    if (space == PTX_PARAM)
-        return (struct memory_span){0, launch->kernel->symbol->function.argument_bytes,
-                                    launch->arguments};
-    struct memory_span *cached = &launch->recent[cache_index % RECENT_ACCESSES].span;
     const struct device_memory *memory = &launch->kernel->module->memory;
-    if (!holds(cached, address, 1) && !memory->find(memory->context, address, cached))
-        *cached = (struct memory_span){0};
-    return *cached;
-}
-
-static unsigned char *find_bytes(struct warp *warp, unsigned lane, enum ptx_space space,
-                                 uint64_t address, uint64_t size, uint32_t cache_index)
-{
-    struct memory_span span = span_for(warp, space, address, cache_index);
-    if (!span.bytes || !holds(&span, address, size))
-        return NULL;
-    return span.bytes + (address - span.start) + (space == PTX_LOCAL ? lane * span.size : 0);
+    if (space == PTX_SHARED)
+        return &warp->block->shared_span;
+    if (space == PTX_PARAM)
+        return &launch->argument_span;
+    if (space == PTX_LOCAL)
+        return &warp->local_span;
+    if (!holds(span, address, 1) && !memory->find(memory->context, address, span))
+        *span = (struct memory_span){0};
+    return span;
 }
 
 unsigned char *access_generic(struct warp *warp, unsigned lane, uint64_t address, uint64_t size)
 {
     enum ptx_space space = space_of_address(address);
-    return find_bytes(warp, lane, space, space == PTX_GLOBAL ? address : (uint32_t)address, size,
-                      0);
+    address = space == PTX_GLOBAL ? address : (uint32_t)address;
+    const struct memory_span *span = span_for(warp, space, address, &warp->worker->library_span);
+    if (!span->bytes || !holds(span, address, size))
+        return NULL;
+    return span->bytes + (address - span->start) + (space == PTX_LOCAL ? lane * span->size : 0);
 }
 
-static _Noreturn void fault(struct warp *warp, const struct access *access, unsigned lane,
-                            enum engine_status status)
+bool access_stored(const struct warp *warp, const struct access *access, unsigned lane,
+                   unsigned char bytes[MAX_ACCESS_BYTES])
+{
+    size_t size = access->site->stored_element_bytes, lane_size = size == 8 ? 8 : 4;
+    for (size_t i = 0; size && i * size < access->site->bytes; i++) {
+        const unsigned char *values = input(warp, access->instruction->in[1 + i]);
+        memcpy(bytes + i * size, values + lane * lane_size, size);
+    }
+    return size != 0;
+}
+
+/* Faults, unless a probe wants to see the rest of the launch. Returns bytes to use instead. */
+static unsigned char *forgive(struct warp *warp, const struct bad_access *bad)
 {
     static const char *const verbs[] = {"read", "write", "atomic access"};
-    const struct site *site = access->site;
-    warp_fault(warp, site->statement, lane, status, "%s %s of %u bytes at %s address 0x%llx",
-               status == ENGINE_MISALIGNED_ADDRESS ? "misaligned" : "illegal", verbs[site->kind],
-               site->bytes, ptx_space_name(access->space),
-               (unsigned long long)access->addresses[lane]);
+    bool is_forgiven = false;
+    FOR_EACH_LANE_IN (listener, warp->launch->listeners->on_bad_access)
+        is_forgiven |= probes[listener]->on_bad_access(warp, &warp->states[listener], bad);
+    if (is_forgiven)
+        return memset(warp->worker->nowhere[bad->site->kind != SITE_LOAD], 0,
+                      sizeof *warp->worker->nowhere);
+    warp_fault(warp, bad->site->statement, bad->lane, bad->status,
+               "%s %s of %u bytes at %s address 0x%llx",
+               bad->status == ENGINE_MISALIGNED_ADDRESS ? "misaligned" : "illegal",
+               verbs[bad->site->kind], bad->site->bytes, ptx_space_name(bad->space),
+               (unsigned long long)bad->address);
 }
 
-static void locate_each_lane(struct warp *warp, const struct access *access, uint64_t *places)
+static INLINED bool repeats(const struct pattern *pattern, const uint64_t *addresses,
+                            uint32_t lanes, uint32_t bytes)
 {
-    const struct site *site = access->site;
-    FOR_EACH_LANE_IN (lane, access->lanes) {
-        uint64_t address = access->addresses[lane];
-        if (address % site->bytes != 0)
-            fault(warp, access, lane, ENGINE_MISALIGNED_ADDRESS);
-        places[lane] =
-            (uintptr_t)find_bytes(warp, lane, access->space, address, site->bytes, site->index);
-        if (!places[lane])
-            fault(warp, access, lane, ENGINE_ILLEGAL_ADDRESS);
-    }
-}
-
-static INLINED void fill_inactive_lanes(uint64_t *values, uint32_t lanes)
-{
-    if (lanes == ALL_LANES)
-        return;
-    uint64_t first = values[first_lane(lanes)];
-    for (size_t lane = 0; lane < WARP_SIZE; lane++)
-        values[lane] = pick_64(lanes, lane, values[lane], first);
-}
-
-static INLINED void compute_addresses(const struct warp *warp,
-                                      const struct instruction *instruction,
-                                      uint64_t *restrict addresses)
-{
-    const struct site *site = instruction->site;
-    uint64_t offset = instruction->offset;
-    if (site->has_narrow_base) {
-        const uint32_t *bases = input(warp, instruction->in[0]);
-        ACROSS_LANES
-        for (size_t lane = 0; lane < WARP_SIZE; lane++)
-            addresses[lane] = (uint32_t)(bases[lane] + (uint32_t)offset);
-    } else {
-        const uint64_t *bases = input(warp, instruction->in[0]);
-        ACROSS_LANES
-        for (size_t lane = 0; lane < WARP_SIZE; lane++)
-            addresses[lane] = bases[lane] + offset;
-    }
-}
-
-static INLINED bool repeats(const struct recent_access *recent, const struct access *access)
-{
-    uint64_t first = access->addresses[0], difference = 0;
+    uint64_t first = addresses[first_lane(lanes)], difference = 0;
     ACROSS_LANES
     for (size_t lane = 0; lane < WARP_SIZE; lane++)
-        difference |= (access->addresses[lane] - first) ^ recent->distances[lane];
-    return difference == 0 && recent->site == access->site;
+        difference |= pick_64(lanes, lane, addresses[lane] - first, 0) ^ pattern->distances[lane];
+    return difference == 0 && pattern->lanes == lanes && pattern->bytes == bytes;
 }
 
-static INLINED void study(struct recent_access *restrict recent,
-                          const struct access *restrict access)
+static INLINED void study(struct pattern *restrict pattern, const uint64_t *restrict addresses,
+                          uint32_t lanes, uint32_t bytes)
 {
-    uint64_t first = access->addresses[0], bytes = access->site->bytes;
-    uint64_t consecutive = 0, bits = 0, irregular = 0;
+    uint64_t first = addresses[first_lane(lanes)], bits = 0, id = (uint64_t)bytes << 32 | lanes;
     int64_t least = 0, greatest = 0;
-    for (size_t lane = 0; lane < WARP_SIZE; lane++, consecutive += bytes) {
-        int64_t distance = (int64_t)(access->addresses[lane] - first);
-        recent->distances[lane] = distance;
+    for (size_t lane = 0; lane < WARP_SIZE; lane++) {
+        int64_t distance = (int64_t)pick_64(lanes, lane, addresses[lane] - first, 0);
+        pattern->distances[lane] = distance;
         bits |= distance;
-        irregular |= distance ^ consecutive;
         least = distance < least ? distance : least;
         greatest = distance > greatest ? distance : greatest;
     }
-    recent->site = access->site;
-    recent->least_distance = least;
-    recent->greatest_distance = greatest;
-    recent->distance_bits = bits;
-    recent->shape = !bits ? ACCESS_UNIFORM : irregular ? ACCESS_SCATTERED : ACCESS_CONSECUTIVE;
+    uint32_t followers = 0;
+    for (size_t lane = 1; lane < WARP_SIZE; lane++) {
+        followers |= (uint32_t)(addresses[lane] == addresses[lane - 1] + bytes) << lane;
+        id = mix(id, pattern->distances[lane]);
+    }
+    pattern->id = id | 1;
+    pattern->lanes = lanes;
+    pattern->bytes = bytes;
+    pattern->run_starts = lanes & ~(followers & lanes << 1);
+    pattern->least_distance = least;
+    pattern->greatest_distance = greatest;
+    pattern->distance_bits = bits;
+    pattern->shape = !bits                                            ? ACCESS_UNIFORM
+                     : lanes == ALL_LANES && pattern->run_starts == 1 ? ACCESS_CONSECUTIVE
+                                                                      : ACCESS_SCATTERED;
 }
 
 /* Whether every address is aligned and inside the span. */
-static INLINED bool fits(const struct recent_access *recent, uint64_t first,
-                         const struct memory_span *span)
+static INLINED bool fits(const struct access *access)
 {
-    uint64_t bytes = recent->site->bytes;
-    return ((first | recent->distance_bits) & (bytes - 1)) == 0 && holds(span, first, bytes) &&
-           holds(span, first + recent->least_distance, bytes) &&
-           holds(span, first + recent->greatest_distance, bytes);
+    const struct pattern *pattern = access->pattern;
+    uint64_t bytes = pattern->bytes, base = access->base;
+    return ((base | pattern->distance_bits) & (bytes - 1)) == 0 &&
+           holds(access->span, base, bytes) &&
+           holds(access->span, base + pattern->least_distance, bytes) &&
+           holds(access->span, base + pattern->greatest_distance, bytes);
 }
 
-/* Lanes with generic addresses in different spaces make one request to each. */
-static void locate_mixed(struct warp *warp, struct host_bytes *host)
+static INLINED void describe(struct access *access, struct recent_access *recent,
+                             const uint64_t *addresses, uint32_t lanes)
 {
-    const struct access *whole = &host->access;
-    for (uint32_t rest = whole->lanes; rest;) {
-        struct access part = {.site = whole->site,
-                              .space = space_of_address(whole->addresses[first_lane(rest)])};
-        FOR_EACH_LANE_IN (lane, rest) {
-            uint64_t address = whole->addresses[lane];
-            part.lanes |= (uint32_t)(space_of_address(address) == part.space) << lane;
-            part.addresses[lane] = part.space == PTX_GLOBAL ? address : (uint32_t)address;
-        }
-        fill_inactive_lanes(part.addresses, part.lanes);
-        locate_each_lane(warp, &part, host->scattered);
-        if (warp->tally)
-            probes_on_access(warp, &part);
-        rest &= ~part.lanes;
-    }
+    if (!repeats(&recent->pattern, addresses, lanes, access->site->bytes))
+        study(&recent->pattern, addresses, lanes, access->site->bytes);
+    access->lanes = lanes;
+    access->base = addresses[first_lane(lanes)];
+    access->pattern = &recent->pattern;
 }
 
-/* Gives a generic access its space. False if its lanes may be in several. */
-static INLINED bool resolve_space(struct access *access)
+static void use_scattered(struct host_bytes *host, uint32_t lanes)
 {
-    uint64_t first = access->addresses[0], varying = 0, any = 0;
-    for (size_t lane = 0; lane < WARP_SIZE; lane++) {
-        varying |= access->addresses[lane] ^ first;
-        any |= access->addresses[lane];
-    }
-    access->space = space_of_address(first);
-    if (access->space == PTX_GLOBAL)
-        return any < ENGINE_FIRST_RESERVED_ADDRESS;
-    if (varying & WINDOW_MASK)
-        return false;
-    for (size_t lane = 0; lane < WARP_SIZE; lane++)
-        access->addresses[lane] &= ~WINDOW_MASK;
-    return true;
-}
-
-static INLINED void use_scattered(struct host_bytes *host)
-{
-    fill_inactive_lanes(host->scattered, host->access.lanes);
+    FOR_EACH_LANE_IN (lane, ~lanes)
+        host->scattered[lane] = host->scattered[first_lane(lanes)];
     host->displacement = 0;
     host->places = host->scattered;
     host->shape = ACCESS_SCATTERED;
 }
 
-VECTORISED static void locate(struct warp *warp, const struct instruction *instruction,
+static enum ptx_space space_at(const struct site *site, uint64_t address)
+{
+    return site->space == PTX_GENERIC ? space_of_address(address) : site->space;
+}
+
+static uint64_t address_in_space(const struct site *site, uint64_t address)
+{
+    bool is_windowed = site->space == PTX_GENERIC && space_of_address(address) != PTX_GLOBAL;
+    return is_windowed ? (uint32_t)address : address;
+}
+
+/* Lanes in different spaces or allocations make one request to each. */
+static void locate_in_parts(struct warp *warp, struct recent_access *recent,
+                            const uint64_t *addresses, uint32_t lanes, struct host_bytes *host)
+{
+    struct access *access = &host->access;
+    const struct site *site = access->site;
+    uint64_t own[WARP_SIZE];
+    for (size_t lane = 0; lane < WARP_SIZE; lane++)
+        own[lane] = address_in_space(site, addresses[lane]);
+    for (uint32_t rest = lanes, part; rest; rest &= ~part) {
+        unsigned first = first_lane(rest);
+        access->space = space_at(site, addresses[first]);
+        access->span = span_for(warp, access->space, own[first], &recent->span);
+        part = 0;
+        FOR_EACH_LANE_IN (lane, rest)
+            if (space_at(site, addresses[lane]) == access->space && own[lane] % site->bytes == 0 &&
+                holds(access->span, own[lane], site->bytes))
+                part |= 1U << lane;
+        if (!(part >> first & 1)) {
+            struct bad_access bad = {site, access->space, first, own[first],
+                                     own[first] % site->bytes ? ENGINE_MISALIGNED_ADDRESS
+                                                              : ENGINE_ILLEGAL_ADDRESS};
+            host->scattered[first] = (intptr_t)forgive(warp, &bad);
+            part = 1U << first;
+            continue;
+        }
+        describe(access, recent, own, part);
+        FOR_EACH_LANE_IN (lane, part)
+            host->scattered[lane] = (intptr_t)access_bytes(access, lane);
+        probes_on_access(warp, access);
+    }
+    use_scattered(host, lanes);
+}
+
+VECTORISED static void locate(struct warp *warp, const uint64_t *addresses, uint32_t lanes,
                               struct host_bytes *host)
 {
-    const struct site *site = instruction->site;
     struct access *access = &host->access;
-    access->site = site;
-    access->space = site->space;
-    access->lanes = warp->lanes;
-    compute_addresses(warp, instruction, access->addresses);
-    fill_inactive_lanes(access->addresses, access->lanes);
-    if (site->space == PTX_GENERIC && !resolve_space(access)) {
-        locate_mixed(warp, host);
-        use_scattered(host);
+    const struct site *site = access->site;
+    struct recent_access **recent = &warp->worker->recent[site->index];
+    if (!*recent)
+        *recent = arena_allocate(&warp->worker->arena, sizeof **recent);
+    describe(access, *recent, addresses, lanes);
+    access->space = space_at(site, access->base);
+    access->base = address_in_space(site, access->base);
+    access->span = span_for(warp, access->space, access->base, &(*recent)->span);
+    if (!fits(access)) {
+        locate_in_parts(warp, *recent, addresses, lanes, host);
         return;
     }
+    host->displacement = (uintptr_t)access->span->bytes + (access->base - access->span->start);
+    host->places = access->pattern->distances;
+    host->shape = access->pattern->shape;
+    if (access->space == PTX_LOCAL) {
+        for (size_t lane = 0; lane < WARP_SIZE; lane++)
+            host->scattered[lane] = (intptr_t)access_bytes(access, lane);
+        use_scattered(host, lanes);
+    }
+    probes_on_access(warp, access);
+}
 
-    struct recent_access *recent = &warp->launch->recent[site->index % RECENT_ACCESSES];
-    if (!repeats(recent, access)) {
-        study(recent, access);
-        recent->pattern = ++warp->launch->kernel->pattern_count;
-    }
-    access->pattern = recent->pattern;
-    struct memory_span span = span_for(warp, access->space, access->addresses[0], site->index);
-    host->displacement = (uintptr_t)span.bytes - span.start;
-    host->places = access->addresses;
-    if (!fits(recent, access->addresses[0], &span)) {
-        locate_each_lane(warp, access, host->scattered);
-        use_scattered(host);
-    } else if (access->space == PTX_LOCAL) {
-        uint64_t stack = host->displacement;
-        for (size_t lane = 0; lane < WARP_SIZE; lane++, stack += span.size)
-            host->scattered[lane] = stack + access->addresses[lane];
-        use_scattered(host);
-    } else {
-        host->shape = recent->shape;
-    }
-    if (warp->tally)
-        probes_on_access(warp, access);
+void access_locate_at(struct warp *warp, const struct instruction *instruction,
+                      const struct site *site, const uint64_t addresses[WARP_SIZE], uint32_t lanes,
+                      struct host_bytes *host)
+{
+    host->access.site = site;
+    host->access.instruction = instruction;
+    locate(warp, addresses, lanes, host);
 }
 
 void access_locate(struct warp *warp, const struct instruction *instruction,
                    struct host_bytes *host)
 {
-    locate(warp, instruction, host);
+    _Alignas(64) uint64_t addresses[WARP_SIZE];
+    uint64_t offset = instruction->offset;
+    if (instruction->site->has_narrow_base) {
+        const uint32_t *bases = input(warp, instruction->in[0]);
+        for (size_t lane = 0; lane < WARP_SIZE; lane++)
+            addresses[lane] = (uint32_t)(bases[lane] + (uint32_t)offset);
+    } else {
+        const uint64_t *bases = input(warp, instruction->in[0]);
+        for (size_t lane = 0; lane < WARP_SIZE; lane++)
+            addresses[lane] = bases[lane] + offset;
+    }
+    access_locate_at(warp, instruction, instruction->site, addresses, warp->lanes, host);
 }

@@ -4,25 +4,84 @@
 
 #include "emulator/execute/machine.h"
 
-/* One request to one state space. Inactive lanes repeat the first active lane's address, so a loop
- * over all 32 needs no mask. */
-struct access {
-    const struct site *site;
-    enum ptx_space space;
-    /* Equal in two requests of a kernel only if their addresses differ by a constant; 0 if unknown.
-     */
-    uint64_t pattern;
-    uint32_t lanes;
-    _Alignas(64) uint64_t addresses[WARP_SIZE];
+enum access_shape {
+    ACCESS_SCATTERED,
+    ACCESS_UNIFORM,     /* one address */
+    ACCESS_CONSECUTIVE, /* all 32 lanes, each right after the one before */
 };
 
-/* Lane i's bytes are at displacement + places[i]. */
+/* How a request's lanes lie relative to its first active one. Most requests repeat a pattern from
+ * another base, so what depends on the pattern alone is worth remembering under its id. */
+struct pattern {
+    _Alignas(64) int64_t distances[WARP_SIZE]; /* 0 for an inactive lane */
+    uint64_t id; /* a hash of the distances, lanes and bytes; never 0 */
+    uint32_t lanes;
+    uint32_t bytes;
+    /* Active lanes whose bytes do not come right after those of the lane before. */
+    uint32_t run_starts;
+    enum access_shape shape;
+    int64_t least_distance;
+    int64_t greatest_distance;
+    uint64_t distance_bits; /* set in any of them */
+};
+
+/* One request to one span. Nothing that it points to outlasts the event, except the code. */
+struct access {
+    const struct site *site;
+    const struct instruction *instruction;
+    enum ptx_space space;
+    uint32_t lanes;
+    uint64_t base; /* the first active lane's address, in its space */
+    const struct pattern *pattern;
+    /* The allocation, the block's shared memory from address 0, or lane 0's stack. */
+    const struct memory_span *span;
+};
+
+static inline uint64_t access_address(const struct access *access, size_t lane)
+{
+    return access->base + access->pattern->distances[lane];
+}
+
+/* What the lane is about to read or overwrite. */
+static inline unsigned char *access_bytes(const struct access *access, size_t lane)
+{
+    const struct memory_span *span = access->span;
+    return span->bytes + (access_address(access, lane) - span->start) +
+           (access->space == PTX_LOCAL ? lane * span->size : 0);
+}
+
+/* How many lanes, from one of pattern->run_starts, touch consecutive bytes. */
+static inline unsigned run_length(const struct pattern *pattern, unsigned start)
+{
+    uint64_t ends = pattern->run_starts | ~(uint64_t)pattern->lanes;
+    return __builtin_ctzll(ends >> (start + 1)) + 1;
+}
+
+enum {
+    MAX_ACCESS_BYTES = 32
+};
+
+/* The site->bytes that a lane stores, or an atomic's first operand. False if the instruction does
+ * not take them from registers. */
+bool access_stored(const struct warp *warp, const struct access *access, unsigned lane,
+                   unsigned char bytes[MAX_ACCESS_BYTES]);
+
+struct bad_access {
+    const struct site *site;
+    enum ptx_space space;
+    unsigned lane;
+    uint64_t address;
+    enum engine_status status;
+};
+
+/* Lane i's bytes are at displacement + places[i]. Inactive lanes repeat the first active lane's, so
+ * a loop that reads all 32 needs no mask. Good until the warp's next request at the same site. */
 struct host_bytes {
     uintptr_t displacement;
-    const uint64_t *places;
+    const int64_t *places;
     enum access_shape shape;
-    struct access access;
-    uint64_t scattered[WARP_SIZE];
+    struct access access; /* of the last span, if there were several */
+    int64_t scattered[WARP_SIZE];
 };
 
 static inline unsigned char *lane_bytes(const struct host_bytes *host, size_t lane)
@@ -30,11 +89,21 @@ static inline unsigned char *lane_bytes(const struct host_bytes *host, size_t la
     return (unsigned char *)(host->displacement + host->places[lane]);
 }
 
-/* Faults on a bad address, and tells the probes of a good one. */
+/* Faults on a bad address, and tells the probes of a good one. The addresses are in[0] + offset. */
 void access_locate(struct warp *warp, const struct instruction *instruction,
                    struct host_bytes *host);
+/* The same for addresses that the handler has worked out, of some lanes, at any site. */
+void access_locate_at(struct warp *warp, const struct instruction *instruction,
+                      const struct site *site, const uint64_t addresses[WARP_SIZE], uint32_t lanes,
+                      struct host_bytes *host);
 /* For the functions that the engine supplies: the bytes at a lane's generic address, or NULL. */
 unsigned char *access_generic(struct warp *warp, unsigned lane, uint64_t address, uint64_t size);
 enum ptx_space space_of_address(uint64_t address);
+
+/* What a worker remembers of a site's last request. */
+struct recent_access {
+    struct pattern pattern;
+    struct memory_span span; /* in global memory */
+};
 
 #endif

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "emulator/execute/machine.h"
-#include "emulator/probes/probe.h"
+#include "emulator/probes/probes.h"
 
 enum {
     /* A loop may be waiting in a way that polls do not reveal, so after this many rounds of looping
@@ -18,10 +18,7 @@ static void set_up_warp(struct warp *warp, struct block *block, uint32_t index)
     warp->launch = launch;
     warp->block = block;
     warp->index = index;
-    if (launch->request->count) {
-        warp->tally = launch->kernel->tally;
-        warp->probe_state = arena_allocate(&launch->arena, probes_warp_state_size());
-    }
+    warp->worker = block->worker;
     uint32_t first = index * WARP_SIZE;
     uint32_t x = first % size[0], y = first / size[0] % size[1], z = first / size[0] / size[1];
     for (uint32_t lane = 0; lane < WARP_SIZE && z < size[2]; lane++) {
@@ -39,25 +36,30 @@ static void set_up_warp(struct warp *warp, struct block *block, uint32_t index)
     }
 }
 
-static struct block *new_block(struct launch *launch)
+static struct block *new_block(struct worker *worker)
 {
-    struct block *block = arena_allocate(&launch->arena, sizeof *block);
+    struct launch *launch = worker->launch;
+    struct block *block = arena_allocate(&worker->arena, sizeof *block);
     block->launch = launch;
-    block->shared = arena_allocate(&launch->arena, launch->shared_bytes);
-    block->warps = arena_allocate(&launch->arena, launch->warps_per_block * sizeof *block->warps);
+    block->worker = worker;
+    block->shared_span.size = launch->shared_bytes;
+    block->shared_span.bytes = arena_allocate(&worker->arena, launch->shared_bytes);
+    block->warps = arena_allocate(&worker->arena, launch->warps_per_block * sizeof *block->warps);
     for (uint32_t i = 0; i < launch->warps_per_block; i++)
         set_up_warp(&block->warps[i], block, i);
+    probes_set_up_block(block);
     return block;
 }
 
-struct block *block_start(struct launch *launch, uint64_t number)
+struct block *block_start(struct worker *worker, uint64_t number)
 {
-    struct block *block = launch->free_blocks;
+    struct launch *launch = worker->launch;
+    struct block *block = worker->free_blocks;
     if (block) {
-        launch->free_blocks = block->next;
-        memset(block->shared, 0, launch->shared_bytes);
+        worker->free_blocks = block->next;
+        memset(block->shared_span.bytes, 0, launch->shared_bytes);
     } else {
-        block = new_block(launch);
+        block = new_block(worker);
     }
     const uint32_t *grid = launch->request->grid;
     block->next = NULL;
@@ -68,6 +70,7 @@ struct block *block_start(struct launch *launch, uint64_t number)
     block->live_warps = (1ULL << launch->warps_per_block) - 1;
     block->long_rounds = 0;
     block->watch = (struct watch){0};
+    TELL_PROBES(on_block_start, block);
     for (uint32_t i = 0; i < launch->warps_per_block; i++)
         warp_start(&block->warps[i]);
     return block;
@@ -130,8 +133,10 @@ enum block_outcome block_take_turn(struct block *block)
         unsigned round = 0;
         FOR_EACH_LANE_IN (index, block->live_warps)
             round |= warp_take_turn(&block->warps[index], is_last_round || block->watch.is_fair);
-        if (block->live_warps == 0)
+        if (block->live_warps == 0) {
+            TELL_PROBES(on_block_end, block);
             return BLOCK_FINISHED;
+        }
         if (round == 0)
             block_fault_waiting(block);
         if (round == TURN_RAN)

@@ -14,11 +14,12 @@ static void grow_stacks(struct warp *warp, uint32_t needed)
     uint32_t stride = warp->local_stride * 2;
     if (stride < needed)
         stride = align_up(needed, FIRST_STACK_BYTES);
-    unsigned char *local = arena_allocate(&warp->launch->arena, (size_t)stride * WARP_SIZE);
+    unsigned char *local = arena_allocate(&warp->worker->arena, (size_t)stride * WARP_SIZE);
     for (size_t lane = 0; warp->local && lane < WARP_SIZE; lane++)
         memcpy(local + lane * stride, warp->local + lane * warp->local_stride, warp->local_stride);
     warp->local = local;
     warp->local_stride = stride;
+    warp->local_span = (struct memory_span){.size = stride, .bytes = local};
 }
 
 struct frame *frame_open(struct warp *warp, const struct function *function, struct frame *caller,
@@ -37,11 +38,11 @@ struct frame *frame_open(struct warp *warp, const struct function *function, str
     if (base + source->frame_bytes > warp->local_stride)
         grow_stacks(warp, base + source->frame_bytes);
 
-    struct frame **unused = &warp->launch->free_frames[function->index], *frame = *unused;
+    struct frame **unused = &warp->worker->free_frames[function->index], *frame = *unused;
     if (frame)
         *unused = frame->caller;
     else
-        frame = arena_allocate(&warp->launch->arena, sizeof *frame + function->register_bytes);
+        frame = arena_allocate(&warp->worker->arena, sizeof *frame + function->register_bytes);
     *frame = (struct frame){
         .function = function, .caller = caller, .lanes = lanes, .depth = depth, .stack_base = base};
     if (function->stack_base) {
@@ -57,7 +58,7 @@ void frame_leave(struct warp *warp, struct frame *frame, uint32_t lanes)
     frame->lanes &= ~lanes;
     if (frame->lanes)
         return;
-    struct frame **unused = &warp->launch->free_frames[frame->function->index];
+    struct frame **unused = &warp->worker->free_frames[frame->function->index];
     frame->caller = *unused;
     *unused = frame;
 }

@@ -56,12 +56,13 @@ static void join_with_next(struct heap_gap *gap)
     free(next);
 }
 
-bool heap_release(struct heap *heap, uint64_t address)
+uint64_t heap_release(struct heap *heap, uint64_t address)
 {
     const struct map_entry *entry = map_find(&heap->taken, &address, sizeof address);
     if (!entry)
-        return false;
+        return 0;
     struct heap_gap *gap = entry->pointer, *before = NULL, **link = &heap->gaps;
+    uint64_t size = gap->size;
     map_remove(&heap->taken, &address, sizeof address);
     for (; *link && (*link)->start < address; link = &before->next)
         before = *link;
@@ -70,7 +71,7 @@ bool heap_release(struct heap *heap, uint64_t address)
     join_with_next(gap);
     if (before)
         join_with_next(before);
-    return true;
+    return size;
 }
 
 void heap_forget(struct heap *heap)

@@ -22,8 +22,8 @@ struct heap {
 /* 0 if there is no room. The first call takes `capacity` bytes of device memory. */
 uint64_t heap_allocate(struct heap *heap, const struct device_memory *memory, uint64_t capacity,
                        uint64_t size);
-/* False if the address is not that of a live allocation. */
-bool heap_release(struct heap *heap, uint64_t address);
+/* The bytes that it took up; 0 if the address is not that of a live allocation. */
+uint64_t heap_release(struct heap *heap, uint64_t address);
 void heap_forget(struct heap *heap);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include "emulator/decode/decoder.h"
 #include "emulator/execute/machine.h"
-#include "emulator/probes/tally.h"
+#include "emulator/probes/probes.h"
 
 enum {
     BLOCKS_PER_MULTIPROCESSOR = 32,
@@ -45,7 +45,7 @@ static bool start_blocks(struct grid *grid)
     while (*end)
         end = &(*end)->next;
     for (uint64_t i = 0; i < count; i++) {
-        *end = block_start(grid->launch, grid->started++);
+        *end = block_start(grid->launch->worker, grid->started++);
         end = &(*end)->next;
     }
     grid->resident_count += count;
@@ -67,8 +67,8 @@ static enum block_outcome run_resident(struct grid *grid)
             continue;
         }
         *link = block->next;
-        block->next = grid->launch->free_blocks;
-        grid->launch->free_blocks = block;
+        block->next = block->worker->free_blocks;
+        block->worker->free_blocks = block;
         grid->resident_count--;
     }
     return best;
@@ -78,8 +78,7 @@ static void run_grid(struct launch *launch)
 {
     const struct engine_launch *request = launch->request;
     struct grid grid = {.launch = launch,
-                        .block_count =
-                            (uint64_t)request->grid[0] * request->grid[1] * request->grid[2],
+                        .block_count = launch->block_count,
                         .most_resident = most_resident_blocks(launch)};
     uint64_t spin_limit = request->spin_limit ? request->spin_limit : DEFAULT_SPIN_LIMIT;
     while (grid.resident || start_blocks(&grid)) {
@@ -111,6 +110,7 @@ static void check_shape(struct launch *launch)
                     "%s cannot run with %llu threads and %llu bytes of shared memory a block",
                     kernel->symbol->name, (unsigned long long)threads,
                     (unsigned long long)shared - FIRST_SHARED_ADDRESS);
+    launch->block_count = (uint64_t)request->grid[0] * request->grid[1] * request->grid[2];
     launch->warps_per_block = (threads + WARP_SIZE - 1) / WARP_SIZE;
     launch->shared_bytes = align_up(shared, SHARED_GRANULE);
 }
@@ -118,12 +118,23 @@ static void check_shape(struct launch *launch)
 static void copy_arguments(struct launch *launch)
 {
     const struct ptx_function *kernel = &launch->kernel->symbol->function;
-    launch->arguments = arena_allocate(&launch->arena, kernel->argument_bytes);
+    launch->argument_span.size = kernel->argument_bytes;
+    launch->argument_span.bytes = arena_allocate(&launch->arena, kernel->argument_bytes);
     for (size_t i = 0; i < kernel->parameter_count; i++) {
         const struct ptx_variable *parameter = &kernel->parameters[i]->variable;
-        memcpy(launch->arguments + parameter->address, launch->request->arguments[i],
+        memcpy(launch->argument_span.bytes + parameter->address, launch->request->arguments[i],
                parameter->size);
     }
+}
+
+static void set_up_worker(struct worker *worker)
+{
+    const struct engine_kernel *kernel = worker->launch->kernel;
+    worker->free_frames = arena_allocate(&worker->arena, kernel->function_count * sizeof(void *));
+    worker->recent = arena_allocate(&worker->arena, kernel->site_count * sizeof(void *));
+    probes_set_up_worker(worker);
+    worker->stretch_counts =
+        arena_allocate(&worker->arena, kernel->stretch_count * sizeof *worker->stretch_counts);
 }
 
 static void run(void *context)
@@ -131,9 +142,20 @@ static void run(void *context)
     struct launch *launch = context;
     check_shape(launch);
     copy_arguments(launch);
-    launch->free_frames =
-        arena_allocate(&launch->arena, launch->kernel->function_count * sizeof(void *));
+    probes_begin_launch(launch);
+    set_up_worker(launch->worker);
     run_grid(launch);
+}
+
+static void finish(void *context)
+{
+    struct launch *launch = context;
+    if (launch->worker->stretch_counts)
+        TELL_PROBES(on_worker_end, launch->worker);
+    probes_end_launch(launch);
+    uint64_t launches = ++launch->kernel->launches;
+    if (launch->status != ENGINE_OK || (launches & (launches - 1)) == 0)
+        probes_write_kernel(launch->kernel, launch->recorder);
 }
 
 static void prepare(void *context)
@@ -141,10 +163,13 @@ static void prepare(void *context)
     const struct launch *launch = context;
     struct engine_kernel *kernel = launch->kernel;
     struct engine_module *module = kernel->module;
-    if (!kernel->is_decoded)
+    if (!kernel->is_decoded) {
+        kernel->stretches = NULL;
+        kernel->stretch_count = 0;
         decode_kernel(kernel);
-    if (launch->request->count)
-        tally_begin(kernel, launch->request);
+    }
+    if (!kernel->states)
+        probes_begin_kernel(kernel);
     if (launch->request->is_cooperative && !module->grid_workspace)
         module->grid_workspace = module->memory.allocate(
             module->memory.context, GRID_WORKSPACE_BYTES, GRID_WORKSPACE_BYTES);
@@ -159,12 +184,25 @@ bool engine_run(struct engine_kernel *kernel, const struct engine_launch *reques
     fegetenv(&saved_environment);
     fesetenv(FE_DFL_ENV);
 
-    struct launch launch = {.kernel = kernel, .request = request};
+    struct listeners listeners = {0};
+    struct launch launch = {.kernel = kernel,
+                            .request = request,
+                            .recorder = recorder,
+                            .is_resting = !request->count,
+                            .listeners = &listeners,
+                            .most_workers = 1};
+    struct worker worker = {
+        .launch = &launch, .escape = &launch.escape, .arena.escape = &launch.escape};
     launch.arena.escape = &launch.escape;
-    bool is_prepared = escape_try(&kernel->module->escape, error, prepare, &launch);
-    bool succeeded = is_prepared && escape_try(&launch.escape, error, run, &launch);
-    if (is_prepared && request->count)
-        tally_end(kernel->tally, recorder);
+    launch.worker = &worker;
+    bool succeeded = escape_try(&kernel->module->escape, error, prepare, &launch);
+    if (succeeded) {
+        kernel->module->arena.escape = &launch.escape;
+        launch.status = escape_try(&launch.escape, error, run, &launch) ? ENGINE_OK : error->status;
+        succeeded = escape_try(&launch.escape, error, finish, &launch) && !launch.status;
+        kernel->module->arena.escape = &kernel->module->escape;
+    }
+    arena_free(&worker.arena);
     arena_free(&launch.arena);
 
     fesetenv(&saved_environment);

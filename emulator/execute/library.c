@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "emulator/execute/access.h"
+#include "emulator/probes/probes.h"
 
 enum {
     DEFAULT_HEAP_BYTES = 8 << 20
@@ -50,17 +50,26 @@ static uint64_t allocate(const struct library_call *call)
     const struct launch *launch = call->warp->launch;
     struct engine_module *module = launch->kernel->module;
     uint64_t capacity = launch->request->heap_bytes;
-    return heap_allocate(&module->heap, &module->memory, capacity ? capacity : DEFAULT_HEAP_BYTES,
-                         call->arguments[0]);
+    struct heap_event event = {call->statement, call->lane, .size = call->arguments[0]};
+    event.address = heap_allocate(&module->heap, &module->memory,
+                                  capacity ? capacity : DEFAULT_HEAP_BYTES, event.size);
+    if (event.address)
+        TELL_PROBES_OF(on_heap, call->warp, &event);
+    return event.address;
 }
 
 static uint64_t release(const struct library_call *call)
 {
     uint64_t address = call->arguments[0];
-    if (address && !heap_release(&call->warp->launch->kernel->module->heap, address))
+    if (!address)
+        return 0;
+    struct heap_event event = {call->statement, call->lane, true, address,
+                               heap_release(&call->warp->launch->kernel->module->heap, address)};
+    if (!event.size)
         warp_fault(call->warp, call->statement, call->lane, ENGINE_ILLEGAL_ADDRESS,
                    "free of 0x%llx, which is not a live result of malloc in this module",
                    (unsigned long long)address);
+    TELL_PROBES_OF(on_heap, call->warp, &event);
     return 0;
 }
 

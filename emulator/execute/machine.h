@@ -8,7 +8,6 @@ enum {
     BARRIER_COUNT = 16,
     MAX_WARPS = 32,
     RECENT_POLLS = 4,
-    RECENT_ACCESSES = 64,
     MULTIPROCESSORS = 132,
 };
 
@@ -58,8 +57,10 @@ struct warp {
 
     struct launch *launch;
     struct block *block;
-    struct tally *tally; /* NULL when the probes are off */
-    void *probe_state;
+    struct worker *worker;
+    struct probe_states *states; /* one for each probe */
+    uint64_t statements;         /* PTX instructions that it has run in this block */
+    uint64_t thread_statements;  /* the same, times their active lanes */
     uint32_t index;
     uint32_t all_lanes;
     uint32_t live_lanes;
@@ -68,6 +69,7 @@ struct warp {
 
     unsigned char *local; /* a stack for each lane */
     uint32_t local_stride;
+    struct memory_span local_span; /* lane 0's */
 
     uint32_t trips_left; /* loop trips until its turn ends */
     uint32_t repeated_polls;
@@ -100,6 +102,8 @@ struct watch {
 
 struct block {
     struct launch *launch;
+    struct worker *worker;
+    struct probe_states *states;
     struct block *next;
     uint64_t number;
     uint32_t index[3];
@@ -108,40 +112,55 @@ struct block {
     uint64_t long_rounds;
     struct watch watch;
     struct barrier barriers[BARRIER_COUNT];
-    unsigned char *shared;
+    struct memory_span shared_span;
     struct warp *warps;
 };
 
-enum access_shape {
-    ACCESS_SCATTERED,
-    ACCESS_UNIFORM,     /* one address */
-    ACCESS_CONSECUTIVE, /* all 32 lanes, each right after the one before */
+struct stretch_counts {
+    uint64_t runs;
+    uint64_t threads;
 };
 
-/* A site's last request. Most repeat it from another base, and need not be studied again. */
-struct recent_access {
-    _Alignas(64) uint64_t distances[WARP_SIZE]; /* from lane 0's address */
-    const struct site *site;
-    uint64_t pattern;
-    int64_t least_distance;
-    int64_t greatest_distance;
-    uint64_t distance_bits; /* set in any of them */
-    enum access_shape shape;
-    struct memory_span span; /* in global memory */
+/* A thread that runs blocks. It lasts, with its arena, until its launch has ended. */
+struct worker {
+    struct launch *launch;
+    uint32_t index; /* below launch->most_workers */
+    struct escape *escape;
+    struct arena arena;
+    struct probe_states *states;
+    struct stretch_counts *stretch_counts; /* by stretch */
+    struct block *free_blocks;
+    struct frame **free_frames;    /* by function */
+    struct recent_access **recent; /* by site */
+    struct memory_span library_span;
+    _Alignas(64) unsigned char nowhere[2][64]; /* what bad accesses read, and write */
 };
 
 struct launch {
     struct escape escape;
-    struct arena arena;
+    struct arena arena; /* only for the launching thread, while no block runs */
     struct engine_kernel *kernel;
     const struct engine_launch *request;
+    const struct recorder *recorder;
+    bool is_resting;
+    enum engine_status status;
+    struct listeners *listeners;
+    struct probe_states *states;
+    uint64_t block_count;
+    uint32_t most_workers;
     uint32_t warps_per_block;
     uint32_t shared_bytes; /* from address 0 */
-    unsigned char *arguments;
+    struct memory_span argument_span;
     uint64_t changes; /* writes that another thread could see */
-    struct block *free_blocks;
-    struct frame **free_frames;                   /* by function */
-    struct recent_access recent[RECENT_ACCESSES]; /* by site */
+    struct worker *worker;
+};
+
+struct heap_event {
+    const struct ptx_statement *statement;
+    unsigned lane;
+    bool is_free;
+    uint64_t address;
+    uint64_t size;
 };
 
 #define FOR_EACH_LANE_IN(lane, mask)                                                               \
@@ -215,7 +234,7 @@ enum block_outcome {
     BLOCK_STUCK, /* until memory changes */
 };
 
-struct block *block_start(struct launch *launch, uint64_t number);
+struct block *block_start(struct worker *worker, uint64_t number);
 enum block_outcome block_take_turn(struct block *block);
 
 /* fault.c. Ends the launch, naming the thread and the statement, which may be NULL. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "emulator/execute/machine.h"
-#include "emulator/probes/probe.h"
+#include "emulator/probes/probes.h"
 
 enum {
     TRIPS_PER_TURN = 1024,
@@ -23,8 +23,8 @@ void warp_start(struct warp *warp)
     warp->paths[0] = (struct path){.lanes = warp->all_lanes,
                                    .at = kernel->entry,
                                    .frame = frame_open(warp, kernel, NULL, warp->all_lanes)};
-    if (warp->tally)
-        probes_on_start(warp);
+    warp->statements = warp->thread_statements = 0;
+    TELL_PROBES(on_warp_start, warp);
 }
 
 void warp_enter(struct warp *warp, struct path *path)
@@ -49,6 +49,7 @@ struct path *warp_split(struct warp *warp, struct path *path, uint32_t lanes)
 void warp_exit(struct warp *warp)
 {
     struct path *path = warp->path;
+    TELL_PROBES(on_exit, warp);
     for (struct frame *frame = path->frame, *caller; frame; frame = caller) {
         caller = frame->caller;
         frame_leave(warp, frame, path->lanes);
@@ -110,6 +111,16 @@ static struct path *choose(struct warp *warp)
     return chosen;
 }
 
+static void count_stretch(struct warp *warp, const struct stretch *stretch)
+{
+    struct stretch_counts *counts = &warp->worker->stretch_counts[stretch->index];
+    uint64_t threads = count_lanes(warp->lanes);
+    counts->runs++;
+    counts->threads += threads;
+    warp->statements += stretch->statements;
+    warp->thread_statements += stretch->statements * threads;
+}
+
 /* Runs stretches for as long as the scheduler has no choice to make. */
 static unsigned run_path(struct warp *warp, struct path *path)
 {
@@ -118,8 +129,8 @@ static unsigned run_path(struct warp *warp, struct path *path)
         const struct stretch *stretch = path->at;
         warp->stretch = stretch;
         path->at = stretch->next;
-        if (warp->tally)
-            probes_on_stretch(warp, stretch);
+        count_stretch(warp, stretch);
+        TELL_PROBES_OF(on_stretch, warp, stretch);
         for (const struct instruction *at = stretch->first; at < stretch->end; at++)
             at->run(warp, at);
         if (stretch->closes_loop && (stretch->target_count == 0 || path->at <= stretch)) {

@@ -1,25 +1,13 @@
 /* atom and red, lane by lane in order. They are atomic on the host too, since a host thread may
  * share managed or pinned memory with the kernel. */
-#include "emulator/execute/access.h"
 #include "emulator/instructions/instructions.h"
 #include "emulator/instructions/lanes.h"
+#include "emulator/probes/probes.h"
 
 #define OPERATIONS "add and or xor exch cas min max inc dec"
-enum operation {
-    ADD,
-    AND,
-    OR,
-    XOR,
-    EXCHANGE,
-    COMPARE_AND_SWAP,
-    MINIMUM,
-    MAXIMUM,
-    INCREMENT,
-    DECREMENT
-};
 
 struct update {
-    enum operation operation;
+    enum atomic_operation operation;
     enum ptx_type type;
     bool flushes;
 };
@@ -55,23 +43,23 @@ static bool is_less(enum ptx_type type, uint64_t a, uint64_t b)
 static uint64_t updated(struct update update, uint64_t old, uint64_t b, uint64_t c)
 {
     switch (update.operation) {
-    case ADD:
+    case ATOMIC_ADD:
         return sum(update, old, b);
-    case AND:
+    case ATOMIC_AND:
         return old & b;
-    case OR:
+    case ATOMIC_OR:
         return old | b;
-    case XOR:
+    case ATOMIC_XOR:
         return old ^ b;
-    case EXCHANGE:
+    case ATOMIC_EXCHANGE:
         return b;
-    case COMPARE_AND_SWAP:
+    case ATOMIC_COMPARE_AND_SWAP:
         return old == b ? c : old;
-    case MINIMUM:
+    case ATOMIC_MINIMUM:
         return is_less(update.type, b, old) ? b : old;
-    case MAXIMUM:
+    case ATOMIC_MAXIMUM:
         return is_less(update.type, old, b) ? b : old;
-    case INCREMENT:
+    case ATOMIC_INCREMENT:
         return old >= b ? 0 : old + 1;
     default:
         return old == 0 || old > b ? b : old - 1;
@@ -95,6 +83,7 @@ static struct update update_of(const struct instruction *instruction, const stru
         const uint##bits##_t *b = input(warp, instruction->in[1]),                                 \
                              *c = input(warp, instruction->in[2]);                                 \
         uint##bits##_t *results = output(warp, instruction->out[0]);                               \
+        uint32_t wrote = 0;                                                                        \
         FOR_EACH_LANE_IN (lane, warp->lanes) {                                                     \
             Value old, value;                                                                      \
             __typeof__(&old) target = (void *)lane_bytes(&host, lane);                             \
@@ -105,8 +94,11 @@ static struct update update_of(const struct instruction *instruction, const stru
                    !__atomic_compare_exchange_n(target, &old, value, true, __ATOMIC_SEQ_CST,       \
                                                 __ATOMIC_RELAXED));                                \
             warp->launch->changes += value != old;                                                 \
+            if (update.operation != ATOMIC_COMPARE_AND_SWAP || old == (Value)b[lane])              \
+                wrote |= 1U << lane;                                                               \
             results[lane] = old;                                                                   \
         }                                                                                          \
+        TELL_PROBES_OF(on_atomic_done, warp, instruction->site, wrote);                            \
     }
 
 ATOMIC(atomic_16, uint16_t, 32)
@@ -122,11 +114,11 @@ static void decode_atomic(struct decoder *decoder, const struct opcode *opcode)
     unsigned size = ptx_type_bytes(type);
     int operation = take_choice(decoder, OPERATIONS);
     take_modifier(decoder, "noftz");
-    if (operation < 0 || size < 2 || (operation != ADD && !ptx_is_integer(type)))
+    if (operation < 0 || size < 2 || (operation != ATOMIC_ADD && !ptx_is_integer(type)))
         decode_invalid(decoder, "the atomic operation does not suit the type");
     struct address address = read_address_operand(decoder, opcode->mode, SITE_ATOMIC, size);
     slot b = read_bits(decoder, operand_at(decoder, opcode->mode + 1), type), c = 0;
-    if (operation == COMPARE_AND_SWAP)
+    if (operation == ATOMIC_COMPARE_AND_SWAP)
         c = read_bits(decoder, operand_at(decoder, opcode->mode + 2), type);
     slot result = new_register(decoder, kind_of(type), true);
     struct instruction *instruction = emit_access(decoder,
@@ -134,6 +126,8 @@ static void decode_atomic(struct decoder *decoder, const struct opcode *opcode)
                                                   : size == 4 ? atomic_32
                                                               : atomic_64,
                                                   address);
+    address.site->operation = operation;
+    address.site->stored_element_bytes = size;
     instruction->in[1] = b;
     instruction->in[2] = c;
     instruction->out[0] = result;

@@ -3,7 +3,7 @@
 
 #include "emulator/instructions/instructions.h"
 #include "emulator/instructions/lanes.h"
-#include "emulator/probes/probe.h"
+#include "emulator/probes/probes.h"
 
 static void jump(struct warp *warp, const struct instruction *instruction)
 {
@@ -15,8 +15,7 @@ static void jump(struct warp *warp, const struct instruction *instruction)
 static void branch(struct warp *warp, const struct instruction *instruction)
 {
     uint32_t taken = (input_mask(warp, instruction->in[0]) ^ instruction->mode) & warp->lanes;
-    if (warp->tally)
-        probes_on_branch(warp, instruction->site, taken);
+    TELL_PROBES_OF(on_branch, warp, instruction->site, taken);
     if (taken == 0)
         return;
     if (taken != warp->lanes)
@@ -37,8 +36,8 @@ static void branch_by_index(struct warp *warp, const struct instruction *instruc
         uint32_t taken = 0;
         FOR_EACH_LANE_IN (lane, warp->lanes)
             taken |= (uint32_t)(stretch->targets[indices[lane]] == target) << lane;
-        if (warp->tally && is_first)
-            probes_on_branch(warp, instruction->site, taken);
+        if (is_first)
+            TELL_PROBES_OF(on_branch, warp, instruction->site, taken);
         if (taken == warp->lanes) {
             warp->path->at = target;
             return;

@@ -1,6 +1,6 @@
 /* Fences and hints. Threads run one at a time, so none of them changes a result. */
-#include "emulator/execute/machine.h"
 #include "emulator/instructions/instructions.h"
+#include "emulator/probes/probes.h"
 
 /* A loop that fences or sleeps is probably waiting for something. */
 static void hint_at_waiting(struct warp *warp, const struct instruction *instruction)
@@ -8,20 +8,33 @@ static void hint_at_waiting(struct warp *warp, const struct instruction *instruc
     warp_polled(warp, (uintptr_t)instruction);
 }
 
+static void fence(struct warp *warp, const struct instruction *instruction)
+{
+    struct ordering ordering = {instruction->mode >> 8, instruction->mode & 0xff};
+    TELL_PROBES_OF(on_fence, warp, instruction, ordering);
+    hint_at_waiting(warp, instruction);
+}
+
 static void do_nothing(struct warp *warp, const struct instruction *instruction)
 {
     (void)warp, (void)instruction;
 }
 
-void take_scope(struct decoder *decoder)
-{
-    take_choice(decoder, "cta cluster gpu sys");
-}
-
+/* The row's mode is the default semantics. */
 static void decode_fence(struct decoder *decoder, const struct opcode *opcode)
 {
-    take_scope(decoder);
-    take_choice(decoder, "gl sc acq_rel acquire release u32");
+    int scope = take_choice(decoder, "cta cluster gpu sys");
+    int semantics = take_choice(decoder, "acquire release acq_rel sc");
+    take_modifier(decoder, "gl");
+    struct instruction *instruction = emit(decoder, fence);
+    instruction->form = FORM_FENCE;
+    instruction->mode = (semantics < 0 ? (int)opcode->mode : SEMANTICS_ACQUIRE + semantics) << 8 |
+                        (scope < 0 ? SCOPE_DEVICE : scope);
+}
+
+static void decode_sleep(struct decoder *decoder, const struct opcode *opcode)
+{
+    take_modifier(decoder, "u32");
     emit(decoder, opcode->run[0])->form = FORM_FENCE;
 }
 
@@ -40,9 +53,9 @@ static void decode_grid_dependency(struct decoder *decoder, const struct opcode 
 }
 
 const struct opcode fence_opcodes[] = {
-    {"membar", .decode = decode_fence, .run = {hint_at_waiting}},
-    {"fence", .decode = decode_fence, .run = {hint_at_waiting}},
-    {"nanosleep", .decode = decode_fence, .run = {hint_at_waiting}},
+    {"membar", .decode = decode_fence, .mode = SEMANTICS_SEQUENTIAL},
+    {"fence", .decode = decode_fence, .mode = SEMANTICS_ACQUIRE_RELEASE},
+    {"nanosleep", .decode = decode_sleep, .run = {hint_at_waiting}},
     {"prefetch", .decode = decode_prefetch, .run = {do_nothing}},
     {"prefetchu", .decode = decode_prefetch, .run = {do_nothing}},
     {"griddepcontrol", .decode = decode_grid_dependency, .run = {do_nothing}},

@@ -50,7 +50,7 @@ void note_poll(struct warp *warp, const struct host_bytes *host)
     const struct site *site = host->access.site;
     uint64_t summary = (uintptr_t)site;
     FOR_EACH_LANE_IN (lane, warp->lanes)
-        summary = mix(summary + host->access.addresses[lane],
+        summary = mix(summary + (uintptr_t)lane_bytes(host, lane),
                       read_value(lane_bytes(host, lane), site->bytes < 8 ? site->bytes : 8));
     warp_polled(warp, summary);
 }
@@ -120,25 +120,33 @@ ACCESSES(8)
 
 VECTORISED static void load_argument_4(struct warp *warp, const struct instruction *instruction)
 {
-    uint32_t value = read_word(warp->launch->arguments + instruction->offset, 4);
+    uint32_t value = read_word(warp->launch->argument_span.bytes + instruction->offset, 4);
     WRITE_LANES(32, uint32_t, instruction->out[0], value);
 }
 
 VECTORISED static void load_argument_8(struct warp *warp, const struct instruction *instruction)
 {
-    uint64_t value = read_value(warp->launch->arguments + instruction->offset, 8);
+    uint64_t value = read_value(warp->launch->argument_span.bytes + instruction->offset, 8);
     WRITE_LANES(64, uint64_t, instruction->out[0], value);
 }
 
-static bool take_ordering(struct decoder *decoder)
+static void read_ordering(struct decoder *decoder, struct site *site)
 {
     take_modifier(decoder, "mmio");
-    take_scope(decoder);
     take_prefixed(decoder, "L1::");
     take_prefixed(decoder, "L2::");
-    take_choice(decoder, "weak nc");
     take_choice(decoder, "ca cg cs lu wb wt");
-    return take_choice(decoder, "volatile relaxed acquire release acq_rel cv") >= 0;
+    site->is_read_only = take_modifier(decoder, "nc");
+    int scope = take_choice(decoder, "cta cluster gpu sys");
+    int semantics = take_choice(decoder, "weak volatile relaxed acquire release acq_rel");
+    if (take_modifier(decoder, "cv"))
+        semantics = SEMANTICS_VOLATILE;
+    if (semantics < 0)
+        semantics = site->kind == SITE_ATOMIC ? SEMANTICS_RELAXED : SEMANTICS_WEAK;
+    if (scope < 0)
+        scope = semantics == SEMANTICS_VOLATILE ? SCOPE_SYSTEM : SCOPE_DEVICE;
+    site->ordering = (struct ordering){semantics, scope};
+    site->is_ordered = semantics != SEMANTICS_WEAK;
 }
 
 /* Gives a named variable's access the variable's own space. */
@@ -168,7 +176,7 @@ struct address read_address_operand(struct decoder *decoder, size_t index, enum 
     struct site *site = new_site(decoder, kind);
     struct address address = {.offset = base.value, .site = site};
     site->space = take_space(decoder);
-    site->is_ordered = take_ordering(decoder) || kind == SITE_ATOMIC;
+    read_ordering(decoder, site);
     site->bytes = site->merged_bytes = bytes;
 
     const struct ptx_symbol *symbol = symbol_of(decoder, &base);
@@ -261,6 +269,7 @@ static void decode_store(struct decoder *decoder, const struct opcode *opcode)
         emit_access(decoder, opcode->run[__builtin_ctz(elements.size)], address);
     instruction->mode = elements.count;
     memcpy(instruction->in + 1, values, sizeof values);
+    address.site->stored_element_bytes = elements.size;
 }
 
 const struct opcode memory_opcodes[] = {

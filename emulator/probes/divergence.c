@@ -18,10 +18,10 @@ struct splits {
     struct split oldest_first[MAX_SPLITS];
 };
 
-static void on_start(struct warp *warp, void *state)
+static void on_warp_start(struct warp *warp, const struct probe_states *states)
 {
     (void)warp;
-    ((struct splits *)state)->count = 0;
+    ((struct splits *)states->warp)->count = 0;
 }
 
 static void add_split(struct splits *splits, struct split added)
@@ -38,7 +38,8 @@ static void add_split(struct splits *splits, struct split added)
     splits->count = kept + 1;
 }
 
-static void on_branch(struct warp *warp, void *state, const struct site *site, uint32_t taken)
+static void on_branch(struct warp *warp, const struct probe_states *states, const struct site *site,
+                      uint32_t taken)
 {
     if (!site)
         return;
@@ -50,12 +51,13 @@ static void on_branch(struct warp *warp, void *state, const struct site *site, u
         return;
     counts->divergent++;
     metrics_of(warp)[TRACE_DIVERGENT_BRANCHES]++;
-    add_split(state, (struct split){counts, taken, warp->lanes & ~taken});
+    add_split(states->warp, (struct split){counts, taken, warp->lanes & ~taken});
 }
 
-static void on_stretch(struct warp *warp, void *state, const struct stretch *stretch)
+static void on_stretch(struct warp *warp, const struct probe_states *states,
+                       const struct stretch *stretch)
 {
-    struct splits *splits = state;
+    struct splits *splits = states->warp;
     uint32_t idle = warp->all_lanes & ~warp->lanes;
     if (idle == 0)
         splits->count = 0;
@@ -69,6 +71,6 @@ static void on_stretch(struct warp *warp, void *state, const struct stretch *str
 }
 
 const struct probe divergence_probe = {.warp_state_size = sizeof(struct splits),
-                                       .on_start = on_start,
+                                       .on_warp_start = on_warp_start,
                                        .on_stretch = on_stretch,
                                        .on_branch = on_branch};

@@ -2,9 +2,10 @@
 #include "emulator/probes/probe.h"
 #include "emulator/probes/tally.h"
 
-static void on_stretch(struct warp *warp, void *state, const struct stretch *stretch)
+static void on_stretch(struct warp *warp, const struct probe_states *states,
+                       const struct stretch *stretch)
 {
-    (void)state;
+    (void)states;
     uint64_t *metrics = metrics_of(warp), threads = count_lanes(warp->lanes);
     metrics[TRACE_WARP_INSTRUCTIONS] += stretch->statements;
     metrics[TRACE_THREAD_INSTRUCTIONS] += stretch->statements * threads;
@@ -12,18 +13,20 @@ static void on_stretch(struct warp *warp, void *state, const struct stretch *str
     metrics[TRACE_FP64_THREAD_INSTRUCTIONS] += stretch->fp64_statements * threads;
 }
 
-static void on_branch(struct warp *warp, void *state, const struct site *site, uint32_t taken)
+static void on_branch(struct warp *warp, const struct probe_states *states, const struct site *site,
+                      uint32_t taken)
 {
-    (void)state;
+    (void)states;
     if (site && !site->statement->guard)
         return;
     uint32_t guarded_off = site ? warp->lanes & ~taken : taken;
     metrics_of(warp)[TRACE_THREAD_INSTRUCTIONS_PREDICATED_ON] -= count_lanes(guarded_off);
 }
 
-static void on_access(struct warp *warp, void *state, const struct access *access)
+static void on_access(struct warp *warp, const struct probe_states *states,
+                      const struct access *access)
 {
-    (void)state;
+    (void)states;
     if (access->space == PTX_LOCAL && access->site->merged_bytes != 0)
         metrics_of(warp)[access->site->kind == SITE_LOAD ? TRACE_LOCAL_LOAD_REQUESTS
                                                          : TRACE_LOCAL_STORE_REQUESTS]++;

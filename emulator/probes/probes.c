@@ -1,53 +1,153 @@
-/* Passes each event to the probes that want it. */
-#include "emulator/probes/probe.h"
+/* The list of probes, their memory, and who listens to what. */
+#include "emulator/probes/probes.h"
 
-static const struct probe *const probes[] = {
-    &instruction_probe,
-    &divergence_probe,
-    &sector_probe,
-    &wavefront_probe,
-};
+#include <string.h>
+
+/* They hear each event in this order. */
+#define EACH_PROBE(PROBE)                                                                          \
+    PROBE(tally_probe)                                                                             \
+    PROBE(instruction_probe)                                                                       \
+    PROBE(divergence_probe)                                                                        \
+    PROBE(sector_probe)                                                                            \
+    PROBE(wavefront_probe)
+
+#define DECLARATION(name) extern const struct probe name;
+#define ADDRESS(name) &(name),
+
+EACH_PROBE(DECLARATION)
+const struct probe *const probes[] = {EACH_PROBE(ADDRESS)};
 
 enum {
     PROBE_COUNT = sizeof probes / sizeof(void *)
 };
 
-size_t probes_warp_state_size(void)
+_Static_assert(PROBE_COUNT <= 32, "a mask of listeners has 32 bits");
+
+static struct probe_states *inherit(struct arena *arena, const struct probe_states *outer)
 {
-    size_t size = 0;
-    for (size_t i = 0; i < PROBE_COUNT; i++)
-        size += probes[i]->warp_state_size;
-    return size;
+    struct probe_states *states = arena_allocate(arena, PROBE_COUNT * sizeof *states);
+    return outer ? memcpy(states, outer, PROBE_COUNT * sizeof *states) : states;
 }
 
-void probes_on_start(struct warp *warp)
+static void *new_state(struct arena *arena, size_t size)
 {
-    unsigned char *state = warp->probe_state;
-    for (size_t i = 0; i < PROBE_COUNT; state += probes[i++]->warp_state_size)
-        if (probes[i]->on_start)
-            probes[i]->on_start(warp, state);
+    return size ? arena_allocate(arena, size) : NULL;
 }
 
-void probes_on_stretch(struct warp *warp, const struct stretch *stretch)
+static uint32_t listeners_at(const struct site *site, enum ptx_space space, bool is_resting)
 {
-    unsigned char *state = warp->probe_state;
-    for (size_t i = 0; i < PROBE_COUNT; state += probes[i++]->warp_state_size)
-        if (probes[i]->on_stretch)
-            probes[i]->on_stretch(warp, state, stretch);
+    if (site->kind == SITE_BRANCH || space == PTX_GENERIC ||
+        (site->space != space && site->space != PTX_GENERIC))
+        return 0;
+    uint32_t listeners = 0;
+    for (size_t i = 0; i < PROBE_COUNT; i++) {
+        const struct probe *probe = probes[i];
+        if (probe->on_access && (probe->never_rests || !is_resting) &&
+            (!probe->hears || probe->hears(site, space, is_resting)))
+            listeners |= 1U << i;
+    }
+    return listeners;
 }
 
-void probes_on_branch(struct warp *warp, const struct site *site, uint32_t taken)
+void probes_begin_kernel(struct engine_kernel *kernel)
 {
-    unsigned char *state = warp->probe_state;
-    for (size_t i = 0; i < PROBE_COUNT; state += probes[i++]->warp_state_size)
-        if (probes[i]->on_branch)
-            probes[i]->on_branch(warp, state, site, taken);
+    struct arena *arena = &kernel->module->arena;
+    struct probe_states *states = inherit(arena, NULL);
+    for (size_t i = 0; i < PROBE_COUNT; i++) {
+        states[i].kernel = new_state(arena, probes[i]->kernel_state_size);
+        if (probes[i]->on_kernel_begin)
+            probes[i]->on_kernel_begin(kernel, &states[i]);
+    }
+    for (size_t i = 0; i < kernel->site_count; i++)
+        for (int is_resting = 0; is_resting < 2; is_resting++)
+            for (int space = 0; space < SPACE_COUNT; space++)
+                kernel->sites[i]->listeners[is_resting][space] =
+                    listeners_at(kernel->sites[i], space, is_resting);
+    kernel->states = states;
 }
 
-void probes_on_access(struct warp *warp, const struct access *access)
+void probes_write_kernel(struct engine_kernel *kernel, const struct recorder *recorder)
 {
-    unsigned char *state = warp->probe_state;
-    for (size_t i = 0; i < PROBE_COUNT; state += probes[i++]->warp_state_size)
-        if (probes[i]->on_access)
-            probes[i]->on_access(warp, state, access);
+    for (size_t i = 0; kernel->states && i < PROBE_COUNT; i++)
+        if (probes[i]->on_kernel_write)
+            probes[i]->on_kernel_write(kernel, &kernel->states[i], recorder);
+}
+
+void probes_free_kernel(struct engine_kernel *kernel)
+{
+    for (size_t i = 0; kernel->states && i < PROBE_COUNT; i++)
+        if (probes[i]->on_kernel_free)
+            probes[i]->on_kernel_free(kernel, &kernel->states[i]);
+}
+
+static void add_listener(struct listeners *listeners, const struct probe *probe, uint32_t bit)
+{
+#define LISTEN(event) listeners->event |= probe->event ? bit : 0
+    listeners->all |= bit;
+    LISTEN(on_worker_begin);
+    LISTEN(on_worker_end);
+    LISTEN(on_block_start);
+    LISTEN(on_block_end);
+    LISTEN(on_warp_start);
+    LISTEN(on_exit);
+    LISTEN(on_stretch);
+    LISTEN(on_branch);
+    LISTEN(on_bad_access);
+    LISTEN(on_atomic_done);
+    LISTEN(on_fence);
+    LISTEN(on_heap);
+    LISTEN(on_barrier_arrive);
+    LISTEN(on_barrier_release);
+    LISTEN(on_meeting);
+}
+
+void probes_begin_launch(struct launch *launch)
+{
+    launch->states = inherit(&launch->arena, launch->kernel->states);
+    for (size_t i = 0; i < PROBE_COUNT; i++) {
+        const struct probe *probe = probes[i];
+        if (launch->is_resting && !probe->never_rests)
+            continue;
+        launch->states[i].launch = new_state(&launch->arena, probe->launch_state_size);
+        if (!probe->on_launch_begin || probe->on_launch_begin(launch, &launch->states[i]))
+            add_listener(launch->listeners, probe, 1U << i);
+    }
+}
+
+void probes_end_launch(struct launch *launch)
+{
+    FOR_EACH_LANE_IN (i, launch->listeners->all)
+        if (probes[i]->on_launch_end)
+            probes[i]->on_launch_end(launch, &launch->states[i]);
+}
+
+void probes_set_up_worker(struct worker *worker)
+{
+    worker->states = inherit(&worker->arena, worker->launch->states);
+    FOR_EACH_LANE_IN (i, worker->launch->listeners->all)
+        worker->states[i].worker = new_state(&worker->arena, probes[i]->worker_state_size);
+    TELL_PROBES(on_worker_begin, worker);
+}
+
+void probes_set_up_block(struct block *block)
+{
+    struct arena *arena = &block->worker->arena;
+    const struct launch *launch = block->launch;
+    block->states = inherit(arena, block->worker->states);
+    FOR_EACH_LANE_IN (i, launch->listeners->all)
+        block->states[i].block = new_state(arena, probes[i]->block_state_size);
+    for (struct warp *warp = block->warps; warp < block->warps + launch->warps_per_block; warp++) {
+        warp->states = inherit(arena, block->states);
+        FOR_EACH_LANE_IN (i, launch->listeners->all)
+            warp->states[i].warp = new_state(arena, probes[i]->warp_state_size);
+    }
+}
+
+void probes_move_block(struct block *block)
+{
+    for (size_t i = 0; i < PROBE_COUNT; i++) {
+        block->states[i].worker = block->worker->states[i].worker;
+        for (size_t index = 0; index < block->launch->warps_per_block; index++)
+            block->warps[index].states[i].worker = block->states[i].worker;
+    }
 }

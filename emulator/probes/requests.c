@@ -9,7 +9,7 @@ static int64_t stride_of(const struct access *access)
     size_t count = 0;
     unsigned before = first_lane(access->lanes);
     FOR_EACH_LANE_IN (lane, access->lanes & (access->lanes - 1)) {
-        int64_t distance = (int64_t)(access->addresses[lane] - access->addresses[before]);
+        int64_t distance = (int64_t)(access_address(access, lane) - access_address(access, before));
         int64_t gap = lane - before;
         strides[count++] = distance % gap == 0 ? distance / gap : 0;
         before = lane;
@@ -49,11 +49,9 @@ struct cost count_request(struct warp *warp, const struct access *access, uint32
     struct site_tally *tally = tally_of(warp, access->site, access->space);
     struct trace_site_counts *counts = &tally->counts;
     struct memo *memo = &tally->memo;
-    uint32_t phase = access->addresses[0] & (period - 1);
-    if (!access->pattern || memo->pattern != access->pattern || memo->lanes != access->lanes ||
-        memo->phase != phase) {
-        memo->pattern = access->pattern;
-        memo->lanes = access->lanes;
+    uint32_t phase = access->base & (period - 1);
+    if (memo->pattern != access->pattern->id || memo->phase != phase) {
+        memo->pattern = access->pattern->id;
         memo->phase = phase;
         memo->cost = measure(access);
     }

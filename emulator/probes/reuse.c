@@ -66,8 +66,8 @@ static void note_touch(struct recent_sectors *recent, struct touch added)
 
 void count_reuse(struct warp *warp, const struct access *access, struct cost cost)
 {
-    struct recent_sectors *recent = warp->tally->recent_sectors;
-    uint64_t block = warp->block->number + (warp->tally->launches << 40);
+    struct recent_sectors *recent = warp->launch->kernel->tally->recent_sectors;
+    uint64_t block = warp->block->number + (warp->launch->kernel->tally->launches << 40);
     recent->request += recent->warp == warp && recent->block == block ? 1 : NEIGHBOURHOOD;
     recent->warp = warp;
     recent->block = block;
@@ -77,7 +77,7 @@ void count_reuse(struct warp *warp, const struct access *access, struct cost cos
                           .share = (float)(cost.actual - cost.ideal) / (float)cost.actual};
     uint32_t lane_bytes = (1ULL << access->site->bytes) - 1;
     FOR_EACH_LANE_IN (lane, access->lanes) {
-        uint64_t address = access->addresses[lane];
+        uint64_t address = access_address(access, lane);
         uint64_t key = address / SECTOR_BYTES * 2 + (access->site->kind == SITE_STORE);
         if (key != touch.key && touch.bytes) {
             note_touch(recent, touch);

@@ -7,7 +7,7 @@ static uint32_t distinct_sectors(const struct access *access, uint32_t lanes)
     uint64_t seen[WARP_SIZE], highest = 0;
     uint32_t count = 0;
     FOR_EACH_LANE_IN (lane, lanes) {
-        uint64_t sector = access->addresses[lane] / SECTOR_BYTES;
+        uint64_t sector = access_address(access, lane) / SECTOR_BYTES;
         uint32_t i = sector > highest ? 0 : count;
         while (i > 0 && seen[i - 1] != sector)
             i--;
@@ -27,7 +27,7 @@ static uint32_t atomic_sectors(const struct access *access)
         FOR_EACH_LANE_IN (lane, waiting) {
             bool is_first = true;
             FOR_EACH_LANE_IN (earlier, turn)
-                is_first &= access->addresses[earlier] != access->addresses[lane];
+                is_first &= access_address(access, earlier) != access_address(access, lane);
             turn |= (uint32_t)is_first << lane;
         }
         count += distinct_sectors(access, turn);
@@ -45,9 +45,10 @@ static struct cost measure(const struct access *access)
     return (struct cost){actual, ideal < actual ? ideal : actual};
 }
 
-static void on_access(struct warp *warp, void *state, const struct access *access)
+static void on_access(struct warp *warp, const struct probe_states *states,
+                      const struct access *access)
 {
-    (void)state;
+    (void)states;
     if (access->space != PTX_GLOBAL)
         return;
     struct cost cost = count_request(warp, access, SECTOR_BYTES, measure);

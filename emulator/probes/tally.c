@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "emulator/probes/probe.h"
+
 /* The metrics up to here are the ones that the CPU device counts. */
 #define COUNTED_METRICS ((1ULL << (TRACE_FP64_THREAD_INSTRUCTIONS + 1)) - 1)
 
@@ -40,8 +42,11 @@ static struct tally *new_tally(struct engine_kernel *kernel)
     return tally;
 }
 
-void tally_begin(struct engine_kernel *kernel, const struct engine_launch *request)
+static bool on_launch_begin(struct launch *launch, const struct probe_states *states)
 {
+    (void)states;
+    struct engine_kernel *kernel = launch->kernel;
+    const struct engine_launch *request = launch->request;
     struct arena *arena = &kernel->module->arena;
     if (!kernel->tally)
         kernel->tally = new_tally(kernel);
@@ -56,17 +61,17 @@ void tally_begin(struct engine_kernel *kernel, const struct engine_launch *reque
     if (!entry->pointer)
         entry->pointer = memcpy(arena_allocate(arena, sizeof shape), &shape, sizeof shape);
     kernel->tally->launch = entry->pointer;
+    return true;
 }
 
-void tally_end(struct tally *tally, const struct recorder *recorder)
+static void on_launch_end(struct launch *launch, const struct probe_states *states)
 {
-    tally->launch->launches++;
-    tally->launches++;
-    if ((tally->launches & (tally->launches - 1)) == 0)
-        tally_write(tally, recorder);
+    (void)states;
+    launch->kernel->tally->launch->launches++;
+    launch->kernel->tally->launches++;
 }
 
-static uint64_t write_place(struct ptx_place *place, const struct recorder *recorder)
+uint64_t write_place(struct ptx_place *place, const struct recorder *recorder)
 {
     /* Ids count within a trace, which all modules share. */
     static uint64_t last_id;
@@ -104,9 +109,13 @@ static void write_site(struct site_tally *tally, const struct site *site, uint64
     counts->divergent = counts->idle_lanes = 0;
 }
 
-void tally_write(struct tally *tally, const struct recorder *recorder)
+static void on_kernel_write(struct engine_kernel *kernel, const struct probe_states *states,
+                            const struct recorder *recorder)
 {
-    const struct engine_kernel *kernel = tally->kernel;
+    (void)states;
+    struct tally *tally = kernel->tally;
+    if (!tally)
+        return;
     uint64_t name = 0;
     for (struct map_entry *entry = map_next(&tally->shapes, NULL); entry;
          entry = map_next(&tally->shapes, entry)) {
@@ -123,8 +132,14 @@ void tally_write(struct tally *tally, const struct recorder *recorder)
             write_site(tally->sites[i], kernel->sites[i / 2], name, recorder);
 }
 
-void tally_free(struct tally *tally)
+static void on_kernel_free(struct engine_kernel *kernel, const struct probe_states *states)
 {
-    if (tally)
-        map_clear(&tally->shapes, NULL);
+    (void)states;
+    if (kernel->tally)
+        map_clear(&kernel->tally->shapes, NULL);
 }
+
+const struct probe tally_probe = {.on_kernel_write = on_kernel_write,
+                                  .on_kernel_free = on_kernel_free,
+                                  .on_launch_begin = on_launch_begin,
+                                  .on_launch_end = on_launch_end};

@@ -17,8 +17,7 @@ struct cost {
 /* The last request at a site, whose cost most of the next ones share. */
 struct memo {
     uint64_t pattern;
-    uint32_t lanes;
-    uint32_t phase; /* lane 0's address, modulo the period of the cost */
+    uint32_t phase; /* the base, modulo the period of the cost */
     struct cost cost;
 };
 
@@ -37,22 +36,19 @@ struct tally {
     struct recent_sectors *recent_sectors;
 };
 
-/* Running out of memory takes the module's escape. */
-void tally_begin(struct engine_kernel *kernel, const struct engine_launch *request);
-void tally_end(struct tally *tally, const struct recorder *recorder);
-void tally_write(struct tally *tally, const struct recorder *recorder);
-void tally_free(struct tally *tally);
+/* Records a source place, once, and returns its id; 0 if there is none. Not while blocks run. */
+uint64_t write_place(struct ptx_place *place, const struct recorder *recorder);
 
 static inline uint64_t *metrics_of(const struct warp *warp)
 {
-    return warp->tally->launch->metrics;
+    return warp->launch->kernel->tally->launch->metrics;
 }
 
 /* NULL only if the site cannot reach the space. A branch's is under any space but shared. */
 static inline struct site_tally *tally_of(const struct warp *warp, const struct site *site,
                                           enum ptx_space space)
 {
-    return warp->tally->sites[2 * site->index + (space == PTX_SHARED)];
+    return warp->launch->kernel->tally->sites[2 * site->index + (space == PTX_SHARED)];
 }
 
 /* requests.c. Counts a request to global or shared memory, of `bytes` a lane. Moving all its

@@ -12,7 +12,7 @@ static bool is_paired(const struct access *access, unsigned distance)
 {
     FOR_EACH_LANE_IN (lane, access->lanes)
         if (access->lanes >> (lane ^ distance) & 1 &&
-            access->addresses[lane] != access->addresses[lane ^ distance])
+            access_address(access, lane) != access_address(access, lane ^ distance))
             return false;
     return true;
 }
@@ -34,7 +34,8 @@ static uint32_t deepest_bank(const struct access *access, uint32_t lanes, unsign
     uint32_t elements[BANKS][WARP_SIZE], depths[BANKS] = {0}, deepest = 0;
     unsigned shift = __builtin_ctz(element_bytes), groups = BANKS * WORD_BYTES / element_bytes;
     FOR_EACH_LANE_IN (lane, lanes) {
-        uint32_t element = access->addresses[lane] >> shift, bank = element & (groups - 1), i = 0;
+        uint32_t element = access_address(access, lane) >> shift, bank = element & (groups - 1),
+                 i = 0;
         while (i < depths[bank] && elements[bank][i] != element)
             i++;
         if (i == depths[bank])
@@ -63,9 +64,10 @@ static struct cost measure(const struct access *access)
     return cost;
 }
 
-static void on_access(struct warp *warp, void *state, const struct access *access)
+static void on_access(struct warp *warp, const struct probe_states *states,
+                      const struct access *access)
 {
-    (void)state;
+    (void)states;
     if (access->space == PTX_SHARED && access->site->merged_bytes != 0)
         count_request(warp, access, element_bytes_of(access->site), measure);
 }

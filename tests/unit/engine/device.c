@@ -29,7 +29,8 @@ static uint64_t allocate(void *context, uint64_t size, uint64_t alignment)
     (void)context, (void)alignment;
     if (span_count == MAX_RECORDS || size > 1U << 28)
         return 0;
-    spans[span_count] = (struct memory_span){(span_count + 1) << SPAN_SHIFT, size, calloc(1, size)};
+    spans[span_count] = (struct memory_span){
+        .start = (span_count + 1) << SPAN_SHIFT, .size = size, .bytes = calloc(1, size)};
     return spans[span_count++].start;
 }
 
