@@ -94,12 +94,15 @@ struct engine_launch {
     uint64_t heap_bytes; /* for device malloc, read at its first call; 0: 8 MiB */
     uint64_t spin_limit; /* warp turns of fruitless polling before giving up; 0: the default */
     uint32_t workers;    /* threads that may run its blocks; 0: one */
-    void *context;       /* the caller's, for its own probes */
+    struct footprint *footprint; /* takes the bytes that it touches; may be NULL */
 };
 
 /* Runs a launch whose shape the caller has checked, to its end. Device printf goes to stdout. */
 bool engine_run(struct engine_kernel *kernel, const struct engine_launch *launch,
                 const struct recorder *recorder, struct engine_error *error);
+
+/* The threads that engine_run() has started, and that are alive. */
+size_t engine_thread_count(void);
 
 /* engine_run() writes counts after a kernel's launches 1, 2, 4, 8..., which keeps a trace small and
  * useful after a kill. This writes the rest; call it before freeing a module, and at exit. */

@@ -119,6 +119,8 @@ static void lay_out_shared(struct linker *linker)
         if (symbol->is_defined)
             end = address + symbol->variable.size;
     }
+    kernel->shared = linker->shared;
+    kernel->shared_count = linker->shared_count;
     kernel->static_shared_bytes = end - FIRST_SHARED_ADDRESS;
     kernel->dynamic_shared_address = align_up(end, dynamic_alignment);
 }

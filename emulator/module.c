@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "emulator/probes/defects.h"
 #include "emulator/probes/probes.h"
 
 struct load {
@@ -101,6 +102,7 @@ void engine_module_free(struct engine_module *module)
         map_clear(&kernel->functions_by_number, NULL);
         map_clear(&kernel->shared_addresses, NULL);
         probes_free_kernel(kernel);
+        defects_free(kernel);
     }
     map_clear(&module->kernels_by_name, NULL);
     heap_forget(&module->heap);
@@ -173,6 +175,8 @@ size_t engine_kernel_parameter_bytes(const struct engine_kernel *kernel, size_t 
 
 void engine_module_write_counts(struct engine_module *module, const struct recorder *recorder)
 {
-    for (struct engine_kernel *kernel = module->kernels; kernel; kernel = kernel->next)
+    for (struct engine_kernel *kernel = module->kernels; kernel; kernel = kernel->next) {
         probes_write_kernel(kernel, recorder);
+        defects_write_rest(kernel, recorder);
+    }
 }

@@ -25,8 +25,10 @@ struct engine_kernel {
 
     struct function **functions; /* the kernel comes first */
     size_t function_count;
-    struct map functions_by_number; /* of their symbols */
-    struct map shared_addresses;    /* by symbol number */
+    struct map functions_by_number;   /* of their symbols */
+    const struct ptx_symbol **shared; /* its shared variables, by address */
+    size_t shared_count;
+    struct map shared_addresses; /* by symbol number */
     uint64_t static_shared_bytes;
     uint64_t dynamic_shared_address;
 
@@ -38,6 +40,7 @@ struct engine_kernel {
     uint64_t launches;
     struct probe_states *states; /* one for each probe */
     struct tally *tally;
+    struct defect_log *defects;
 };
 
 /* Finds the functions that the kernel can reach, and lays out their shared variables. */

@@ -45,6 +45,8 @@ struct frame *frame_open(struct warp *warp, const struct function *function, str
         frame = arena_allocate(&warp->worker->arena, sizeof *frame + function->register_bytes);
     *frame = (struct frame){
         .function = function, .caller = caller, .lanes = lanes, .depth = depth, .stack_base = base};
+    if (caller)
+        frame->called_at = warp->stretch->end[-1].statement;
     if (function->stack_base) {
         uint32_t *bases = (uint32_t *)(frame->registers + function->stack_base);
         for (size_t lane = 0; lane < WARP_SIZE; lane++)

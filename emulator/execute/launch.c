@@ -7,6 +7,7 @@
 
 #include "emulator/decode/decoder.h"
 #include "emulator/execute/machine.h"
+#include "emulator/probes/defects.h"
 #include "emulator/probes/probes.h"
 
 enum {
@@ -156,6 +157,7 @@ static void finish(void *context)
     uint64_t launches = ++launch->kernel->launches;
     if (launch->status != ENGINE_OK || (launches & (launches - 1)) == 0)
         probes_write_kernel(launch->kernel, launch->recorder);
+    defects_write_new(launch->kernel, launch->recorder);
 }
 
 static void prepare(void *context)
@@ -173,6 +175,11 @@ static void prepare(void *context)
     if (launch->request->is_cooperative && !module->grid_workspace)
         module->grid_workspace = module->memory.allocate(
             module->memory.context, GRID_WORKSPACE_BYTES, GRID_WORKSPACE_BYTES);
+}
+
+size_t engine_thread_count(void)
+{
+    return 0;
 }
 
 bool engine_run(struct engine_kernel *kernel, const struct engine_launch *request,

@@ -14,7 +14,8 @@ enum {
 /* One call of a function, by some lanes of a warp. */
 struct frame {
     const struct function *function;
-    struct frame *caller; /* in a free list, the next one */
+    struct frame *caller;                  /* in a free list, the next one */
+    const struct ptx_statement *called_at; /* NULL for the kernel */
     const struct stretch *return_to;
     const struct ptx_variable *result; /* the caller's, or NULL */
     uint32_t lanes;                    /* that have neither returned nor exited */

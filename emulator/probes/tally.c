@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "emulator/probes/places.h"
 #include "emulator/probes/probe.h"
 
 /* The metrics up to here are the ones that the CPU device counts. */
@@ -71,35 +72,12 @@ static void on_launch_end(struct launch *launch, const struct probe_states *stat
     launch->kernel->tally->launches++;
 }
 
-uint64_t write_place(struct ptx_place *place, const struct recorder *recorder)
-{
-    /* Ids count within a trace, which all modules share. */
-    static uint64_t last_id;
-    if (!place || !place->file)
-        return 0;
-    while (!place->trace_id) {
-        struct ptx_place *next = place;
-        while (next->inlined_at && !next->inlined_at->trace_id)
-            next = next->inlined_at;
-        struct trace_place record = {.id = ++last_id,
-                                     .file = recorder->text(next->file),
-                                     .line = next->line,
-                                     .column = next->column,
-                                     .function = recorder->text(next->function),
-                                     .inlined_at =
-                                         next->inlined_at ? next->inlined_at->trace_id : 0};
-        recorder->write(TRACE_PLACE, &record, sizeof record, NULL, 0);
-        next->trace_id = record.id;
-    }
-    return place->trace_id;
-}
-
 static void write_site(struct site_tally *tally, const struct site *site, uint64_t kernel,
                        const struct recorder *recorder)
 {
     struct trace_site_counts *counts = &tally->counts;
     counts->kernel = kernel;
-    counts->place = write_place(site->statement->place, recorder);
+    counts->place = place_write(site->statement->place, recorder);
     counts->reused = (uint64_t)(tally->reused + 0.5);
     if (counts->reused > counts->actual - counts->ideal)
         counts->reused = counts->actual - counts->ideal;

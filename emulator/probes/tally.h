@@ -36,9 +36,6 @@ struct tally {
     struct recent_sectors *recent_sectors;
 };
 
-/* Records a source place, once, and returns its id; 0 if there is none. Not while blocks run. */
-uint64_t write_place(struct ptx_place *place, const struct recorder *recorder);
-
 static inline uint64_t *metrics_of(const struct warp *warp)
 {
     return warp->launch->kernel->tally->launch->metrics;
