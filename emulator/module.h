@@ -37,7 +37,7 @@ struct engine_kernel {
     size_t site_count;
     const struct stretch **stretches;
     size_t stretch_count;
-    uint64_t launches;
+    uint64_t launches;           /* in which the probes did not rest */
     struct probe_states *states; /* one for each probe */
     struct tally *tally;
     struct defect_log *defects;

@@ -154,8 +154,8 @@ static void finish(void *context)
     if (launch->worker->stretch_counts)
         TELL_PROBES(on_worker_end, launch->worker);
     probes_end_launch(launch);
-    uint64_t launches = ++launch->kernel->launches;
-    if (launch->status != ENGINE_OK || (launches & (launches - 1)) == 0)
+    uint64_t launches = launch->is_resting ? 0 : ++launch->kernel->launches;
+    if (launch->status != ENGINE_OK || __builtin_popcountll(launches) == 1)
         probes_write_kernel(launch->kernel, launch->recorder);
     defects_write_new(launch->kernel, launch->recorder);
 }
