@@ -11,6 +11,7 @@ static void empty(struct finding *finding)
 {
     free(finding->devices.items);
     free(finding->related.items);
+    free(finding->symptoms.items);
     free(finding->tally);
     json_decref(finding->evidence);
 }
@@ -109,6 +110,33 @@ void finding_relate(struct finding *finding, const struct location *location, co
 {
     if (location->file || location->module)
         LIST_ADD(finding->related, (struct related){location, label});
+}
+
+void finding_supersede(struct finding *finding, const char *rule_id,
+                       const struct location *location)
+{
+    LIST_ADD(finding->symptoms, (struct symptom){rule_id, location});
+}
+
+static void mark_symptom(struct report *report, const struct finding *cause, struct symptom symptom)
+{
+    const void *key[] = {rule_find(symptom.rule_id), location_key(report, symptom.location), NULL};
+    struct finding *finding = table_find(&report->findings_by_place, key, sizeof key);
+    if (finding && finding != cause && finding->severity <= cause->severity)
+        finding->is_superseded = true;
+}
+
+void findings_mark_superseded(struct report *report)
+{
+    for (size_t i = 0; i < report->findings_by_place.values.count; i++) {
+        const struct finding *cause = report->findings_by_place.values.items[i];
+        if (report->disabled & rule_bit(cause->rule))
+            continue;
+        for (const char *const *id = cause->rule->supersedes; id && *id; id++)
+            mark_symptom(report, cause, (struct symptom){*id, cause->blame.location});
+        for (size_t j = 0; j < cause->symptoms.count; j++)
+            mark_symptom(report, cause, cause->symptoms.items[j]);
+    }
 }
 
 void finding_number(struct finding *finding, const char *name, uint64_t value)

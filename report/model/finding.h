@@ -21,6 +21,11 @@ struct related {
     const char *label; /* what happens there */
 };
 
+struct symptom {
+    const char *rule_id;
+    const struct location *location;
+};
+
 struct finding {
     const struct rule *rule;
     enum severity severity;
@@ -30,6 +35,8 @@ struct finding {
     const char *kernel;
     LIST(const struct device *) devices;
     LIST(struct related) related;
+    LIST(struct symptom) symptoms;
+    bool is_superseded;
     uint64_t count;
     void *tally; /* the rule's own: rule->tally_size bytes, zeroed */
 
@@ -57,6 +64,14 @@ struct finding *finding_in_kernel(struct check *check, const struct kernel *kern
                                   uint64_t count, double weight);
 
 void finding_relate(struct finding *finding, const struct location *location, const char *label);
+
+/* That rule's finding at that location, if there is or will be one, only follows from this one and
+ * is dropped. It stays if it is the more severe, or if this one's rule is disabled. */
+void finding_supersede(struct finding *finding, const char *rule_id,
+                       const struct location *location);
+
+/* Marks those findings, and the ones that a rule's `supersedes` names. */
+void findings_mark_superseded(struct report *report);
 
 /* Evidence, for JSON and the page. */
 void finding_number(struct finding *finding, const char *name, uint64_t value);

@@ -89,6 +89,7 @@ static bool lacks_debug_information(const struct finding *finding)
 void findings_finish(struct report *report)
 {
     struct map fingerprints = {0};
+    findings_mark_superseded(report);
     LIST_SORT(report->findings_by_place.values, by_place);
     for (size_t i = 0; i < report->findings_by_place.values.count; i++) {
         struct finding *finding = report->findings_by_place.values.items[i];
@@ -97,6 +98,8 @@ void findings_finish(struct report *report)
         /* For a hidden finding too, so that the seal has it when a later report shows it. */
         fetch_excerpt(finding);
         set_fingerprint(finding, &fingerprints);
+        if (finding->is_superseded)
+            continue;
         if (report->disabled & rule_bit(finding->rule)) {
             report->hidden++;
             continue;
