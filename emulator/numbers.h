@@ -22,6 +22,15 @@ enum rounding {
 /* The type is f16 or bf16, or a pair of them, of which these handle one. */
 double half_value(uint16_t bits, enum ptx_type type);
 uint16_t half_rounded(double value, enum ptx_type type, enum rounding rounding);
+enum fp8_format {
+    FP8_E4M3,
+    FP8_E5M2,
+};
+
+double fp8_value(uint8_t bits, enum fp8_format format);
+/* To the nearest finite value. */
+uint8_t fp8_rounded(double value, enum fp8_format format);
+
 /* a + b, rounded to odd: rounding that again to a narrower format is as good as rounding once. */
 double sum_rounded_to_odd(double a, double b);
 
@@ -51,6 +60,17 @@ static inline double double_of_bits(uint64_t bits)
     double value;
     memcpy(&value, &bits, sizeof value);
     return value;
+}
+
+/* Without a branch, so that a loop of them vectorises. */
+static inline float f16_value(uint16_t bits)
+{
+    uint32_t magnitude = bits & 0x7fffU, shifted = magnitude << 13;
+    uint32_t subnormal = bits_of_float((float)(int32_t)magnitude * 0x1p-24F);
+    uint32_t normal = shifted + (magnitude >= 0x7c00 ? 224U << 23 : 112U << 23);
+    uint32_t is_subnormal = -(uint32_t)(magnitude < 0x400);
+    return float_of_bits((subnormal & is_subnormal) | (normal & ~is_subnormal) |
+                         (uint32_t)(bits & 0x8000) << 16);
 }
 
 /* The bits of a single-precision result. */

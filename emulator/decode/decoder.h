@@ -102,6 +102,8 @@ void reject_untaken_modifiers(struct decoder *decoder);
 bool take_modifier(struct decoder *decoder, const char *name);
 /* The index of the first of these space-separated names that the statement has, or -1. */
 int take_choice(struct decoder *decoder, const char *names);
+/* As take_choice(), but for whichever of the names comes first in the statement. */
+int take_next(struct decoder *decoder, const char *names);
 void take_prefixed(struct decoder *decoder, const char *prefix);
 enum ptx_type take_type(struct decoder *decoder);
 enum ptx_space take_space(struct decoder *decoder);

@@ -68,6 +68,18 @@ int take_choice(struct decoder *decoder, const char *names)
     return -1;
 }
 
+int take_next(struct decoder *decoder, const char *names)
+{
+    size_t count = decoder->modifier_count;
+    int choice = -1;
+    for (size_t seen = 1; seen <= count && choice < 0; seen++) {
+        decoder->modifier_count = seen;
+        choice = take_choice(decoder, names);
+    }
+    decoder->modifier_count = count;
+    return choice;
+}
+
 void take_prefixed(struct decoder *decoder, const char *prefix)
 {
     while (take(decoder, prefix, strlen(prefix), true))

@@ -246,6 +246,15 @@ void decode_warp_barrier(struct decoder *decoder)
     emit_collective(decoder, finish_nothing, 0, PTX_B32, 1);
 }
 
+void emit_warp_meeting(struct decoder *decoder, bool orders_memory)
+{
+    slot members = constant_slot(decoder, KIND_32, ALL_LANES);
+    struct instruction *instruction = emit(decoder, arrive);
+    instruction->finish = finish_nothing;
+    instruction->form = orders_memory ? FORM_PAUSE : FORM_EXCHANGE;
+    instruction->in[MEMBERS] = members;
+}
+
 static void decode_active_mask(struct decoder *decoder, const struct opcode *opcode)
 {
     take_modifier(decoder, "b32");

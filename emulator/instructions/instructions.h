@@ -9,7 +9,8 @@
 /* Each ends with a row that has no name. */
 extern const struct opcode integer_opcodes[], bit_opcodes[], float_opcodes[], half_opcodes[],
     comparison_opcodes[], conversion_opcodes[], move_opcodes[], memory_opcodes[], atomic_opcodes[],
-    control_opcodes[], call_opcodes[], collective_opcodes[], barrier_opcodes[], fence_opcodes[];
+    control_opcodes[], call_opcodes[], collective_opcodes[], barrier_opcodes[], fence_opcodes[],
+    matrix_opcodes[];
 
 /* integer.c. An integer opcode's handlers are for u32, s32, u64 and s64, in that order; a missing
  * signed one is the same as the unsigned one. */
@@ -71,6 +72,8 @@ void emit_rejection(struct decoder *decoder, const struct engine_error *error);
 
 /* collective.c */
 void decode_warp_barrier(struct decoder *decoder);
+/* Has all the warp's live lanes meet, as a part of another instruction. */
+void emit_warp_meeting(struct decoder *decoder, bool orders_memory);
 
 /* calls.c */
 void emit_return(struct decoder *decoder);

@@ -1,0 +1,75 @@
+#include "emulator/instructions/wide.h"
+
+static void carry(struct warp *warp, const struct instruction *instruction)
+{
+    (void)warp, (void)instruction;
+}
+
+static const struct ptx_operand *items_of(struct decoder *decoder,
+                                          const struct ptx_operand *operand, size_t count)
+{
+    size_t found = operand->kind == PTX_VECTOR ? operand->count : 1;
+    if (found != count)
+        decode_invalid(decoder, "a vector of %zu where one of %zu is needed", found, count);
+    return operand->kind == PTX_VECTOR ? operand->items : operand;
+}
+
+void read_vector(struct decoder *decoder, const struct ptx_operand *operand, size_t count,
+                 enum ptx_type type, struct slots *values)
+{
+    const struct ptx_operand *items = items_of(decoder, operand, count);
+    if (values->count + count > MAX_WIDE_OPERANDS)
+        decode_unsupported(decoder, "so many operands");
+    for (size_t i = 0; i < count; i++)
+        values->items[values->count++] = read_bits(decoder, &items[i], type);
+}
+
+void assign_vector(struct decoder *decoder, const struct ptx_operand *operand, size_t count,
+                   enum ptx_type type, const struct slots *values)
+{
+    const struct ptx_operand *items = items_of(decoder, operand, count);
+    for (size_t i = 0; i < count; i++)
+        assign(decoder, &items[i], type,
+               copy_of(decoder, values->items[i % values->count], kind_of(type)));
+}
+
+struct slots emit_wide(struct decoder *decoder, handler run, const void *detail,
+                       const struct slots *inputs, size_t output_count, enum lane_kind kind)
+{
+    for (size_t i = inputs->count; i-- > 0;) {
+        if (i + 1 == inputs->count || i % MAX_INPUTS == MAX_INPUTS - 1)
+            emit(decoder, carry);
+        last_emitted(decoder)->in[i % MAX_INPUTS] = inputs->items[i];
+    }
+    emit(decoder, run)->detail = detail;
+    struct slots outputs = {.count = output_count};
+    for (size_t i = 0; i < output_count; i++) {
+        if (i % MAX_OUTPUTS == 0)
+            emit(decoder, carry);
+        outputs.items[i] = new_register(decoder, kind, true);
+        last_emitted(decoder)->out[i % MAX_OUTPUTS] = outputs.items[i];
+    }
+    return outputs;
+}
+
+struct address address_again(struct decoder *decoder, struct address address)
+{
+    struct site *site = new_site(decoder, address.site->kind);
+    uint32_t index = site->index;
+    *site = *address.site;
+    site->index = index;
+    address.site = site;
+    return address;
+}
+
+void emit_word_access(struct decoder *decoder, struct address address, slot *words)
+{
+    bool loads = address.site->kind == SITE_LOAD;
+    size_t count = address.site->bytes / 4;
+    for (size_t i = 0; loads && i < count; i++)
+        words[i] = new_register(decoder, KIND_32, true);
+    const struct opcode *opcode = find_opcode(loads ? "ld" : "st", 2, FAMILY_ANY);
+    struct instruction *instruction = emit_access(decoder, opcode->run[2], address);
+    instruction->mode = count;
+    memcpy(loads ? instruction->out : instruction->in + 1, words, count * sizeof *words);
+}
