@@ -1,6 +1,6 @@
 /* A block's barriers. As on a GPU they count warps, and a warp arrives when all of its lanes that
  * have not exited do, at whichever instructions. */
-#include "emulator/execute/machine.h"
+#include "emulator/probes/probes.h"
 
 static void release_warp(struct warp *warp, uint32_t id)
 {
@@ -29,6 +29,7 @@ static bool is_full(const struct block *block, const struct barrier *barrier)
 static void open_barrier(struct block *block, uint32_t id)
 {
     struct barrier *barrier = &block->barriers[id];
+    TELL_PROBES_OF(on_barrier_release, block, id, barrier->warps);
     FOR_EACH_LANE_IN (index, barrier->warps)
         release_warp(&block->warps[index], id);
     *barrier = (struct barrier){.partial_warps = barrier->partial_warps};

@@ -30,7 +30,7 @@ void warp_fault(struct warp *warp, const struct ptx_statement *statement, unsign
     va_end(arguments);
     describe(where, sizeof where, statement);
     const uint32_t *block = warp->block->index;
-    escape_with(&warp->launch->escape, status,
+    escape_with(warp->worker->escape, status,
                 "%s: %s, in thread (%u,%u,%u) of block (%u,%u,%u) of %s", cause, where,
                 warp->thread_index[0][lane], warp->thread_index[1][lane],
                 warp->thread_index[2][lane], block[0], block[1], block[2],
@@ -61,7 +61,7 @@ void block_fault_waiting(struct block *block)
     }
     path = find_path(block, PATH_AT_BARRIER, &warp);
     if (!path)
-        escape_with(&block->launch->escape, ENGINE_DEADLOCK, "deadlock: no thread can run");
+        escape_with(block->worker->escape, ENGINE_DEADLOCK, "deadlock: no thread can run");
     warp_fault(warp, path->waits_at->statement, first_lane(path->lanes), ENGINE_DEADLOCK,
                "deadlock: barrier %u waits for threads that never come", path->barrier);
 }

@@ -1,6 +1,6 @@
 /* Holds lanes at a *.sync instruction until every live lane of their member mask has come to one
  * with the same mask. That need not be the same instruction. */
-#include "emulator/execute/machine.h"
+#include "emulator/probes/probes.h"
 
 void meeting_arrive(struct warp *warp, const struct instruction *instruction)
 {
@@ -9,6 +9,7 @@ void meeting_arrive(struct warp *warp, const struct instruction *instruction)
         wanted |= warp->meeting.members[lane];
     if ((wanted & warp->live_lanes & ~warp->lanes) == 0) {
         warp->meeting.lanes = warp->lanes;
+        TELL_PROBES_OF(on_meeting, warp, instruction);
         instruction->finish(warp, instruction);
         return;
     }
@@ -45,6 +46,7 @@ void meeting_release(struct warp *warp)
         if (path->lanes & ~complete)
             path = warp_split(warp, path, path->lanes & complete);
         warp_enter(warp, path);
+        TELL_PROBES_OF(on_meeting, warp, path->waits_at);
         path->waits_at->finish(warp, path->waits_at);
         path->state = PATH_READY;
     }

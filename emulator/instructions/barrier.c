@@ -1,6 +1,7 @@
 /* bar and barrier. */
 #include "emulator/instructions/instructions.h"
 #include "emulator/instructions/lanes.h"
+#include "emulator/probes/probes.h"
 
 enum {
     ID,
@@ -36,6 +37,7 @@ static void reach_barrier(struct warp *warp, const struct instruction *instructi
         warp->path->waits_at = instruction;
         warp->path->barrier = id;
     }
+    TELL_PROBES_OF(on_barrier_arrive, warp, instruction, id, instruction->mode != ARRIVE);
     barriers_update(warp);
 }
 
