@@ -34,6 +34,8 @@ $(BUILD)/obj/cupti/locate.o: PROJECT_CPPFLAGS += -DBUILD_TOOLKIT='"$(abspath $(C
 
 $(BUILD)/obj/report/rules/table.o: $(wildcard report/rules/*/*.c)
 
-# Thread-local variables without a call of __tls_get_addr, in a library that may also be dlopened.
-TLS_FLAGS := $(shell $(CC) -mtls-dialect=gnu2 -E - </dev/null >/dev/null 2>&1 && echo -mtls-dialect=gnu2)
-$(BUILD)/obj/preload/%.o: PROJECT_CFLAGS += $(TLS_FLAGS)
+# On the path of every call, where the compiler has them: thread-local variables without a call of
+# __tls_get_addr, and records cleared by the C library, which starts faster than `rep stos`.
+if_accepted = $(shell $(CC) -Werror $(1) -E - </dev/null >/dev/null 2>&1 && echo $(1))
+SHIM_FLAGS := $(call if_accepted,-mtls-dialect=gnu2 -mstringop-strategy=libcall)
+$(BUILD)/obj/preload/%.o: PROJECT_CFLAGS += $(SHIM_FLAGS)

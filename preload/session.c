@@ -23,8 +23,8 @@ enum {
 };
 
 static struct settings settings;
-/* Error-checking, so that a signal handler that interrupts us cannot deadlock. */
-static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local volatile bool wants_lock;
 static enum {
     WAITING,
     RECORDING,
@@ -36,19 +36,39 @@ static unsigned generation = 1;
 static struct map gaps; /* "what\0why\0remedy" to the scope */
 static bool write_error_told;
 
+/* False in a signal handler that interrupted us, which would otherwise deadlock. */
+static bool take_lock(void)
+{
+    if (wants_lock)
+        return false;
+    wants_lock = true;
+    pthread_mutex_lock(&lock);
+    return true;
+}
+
+static void release_lock(void)
+{
+    pthread_mutex_unlock(&lock);
+    wants_lock = false;
+}
+
+static _Thread_local bool locked_for_fork;
+
 static void before_fork(void)
 {
-    pthread_mutex_lock(&lock);
+    locked_for_fork = take_lock();
 }
 
 static void after_fork_in_parent(void)
 {
-    pthread_mutex_unlock(&lock);
+    if (locked_for_fork)
+        release_lock();
 }
 
 static void after_fork_in_child(void)
 {
-    lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    wants_lock = false;
     if (writer)
         trace_writer_abandon(writer);
     writer = NULL;
@@ -145,13 +165,13 @@ static void start(void)
 
 struct trace_writer *session_lock(void)
 {
-    if (pthread_mutex_lock(&lock) != 0)
+    if (!take_lock())
         return NULL;
     if (state == WAITING)
         start();
     if (state == RECORDING)
         return writer;
-    pthread_mutex_unlock(&lock);
+    release_lock();
     return NULL;
 }
 
@@ -162,7 +182,7 @@ void session_unlock(void)
         say("cannot add to %s: %s. The program runs on; its later calls are not checked", file.path,
             strerror(trace_writer_error(writer)));
     }
-    pthread_mutex_unlock(&lock);
+    release_lock();
 }
 
 void session_write(enum trace_kind kind, const void *fields, size_t fields_size, const void *tail,
@@ -191,14 +211,14 @@ void session_gap_if_used(enum trace_gap_scope scope, const char *what, const cha
     int size = asprintf(&key, "%s%c%s%c%s", what, 0, why, 0, remedy ? remedy : "");
     if (size < 0)
         return;
-    if (pthread_mutex_lock(&lock) == 0) {
+    if (take_lock()) {
         struct map_entry *entry = map_add(&gaps, key, (size_t)size);
         if (entry && !entry->number) {
             entry->number = scope;
             if (state == RECORDING)
                 write_gap(entry);
         }
-        pthread_mutex_unlock(&lock);
+        release_lock();
     }
     free(key);
 }
@@ -218,7 +238,7 @@ bool session_has_started(void)
 
 const char *session_finish(int status)
 {
-    if (pthread_mutex_lock(&lock) != 0)
+    if (!take_lock())
         return NULL;
     bool has_trace = state == RECORDING;
     if (has_trace) {
@@ -229,7 +249,7 @@ const char *session_finish(int status)
         writer = NULL;
         state = OVER;
     }
-    pthread_mutex_unlock(&lock);
+    release_lock();
     return has_trace ? file.path : NULL;
 }
 

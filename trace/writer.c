@@ -15,6 +15,7 @@ enum {
     FIRST_WINDOW = 64 << 10,
     LARGEST_WINDOW = 4 << 20,
     LONGEST_VARINT = 10,
+    OFTEN_CHANGED = 4, /* in a loop, calls differ only in their first fields: the times and id */
 };
 
 struct trace_writer {
@@ -109,7 +110,9 @@ static size_t encode_fields(unsigned char *start, uint64_t *previous, const uint
 {
     /* Bit 0 of the mask stays free, as the first field is stored whole. */
     uint64_t changed = 0;
-#pragma GCC unroll 4
+    if (count > OFTEN_CHANGED && memcmp(fields + OFTEN_CHANGED, previous + OFTEN_CHANGED,
+                                        (count - OFTEN_CHANGED) * sizeof *fields) == 0)
+        count = OFTEN_CHANGED;
     for (size_t i = count - 1; i > 0; i--)
         changed = (changed + (fields[i] != previous[i])) * 2;
     unsigned char *out = put_varint(put_varint(start, fields[0]), changed);
