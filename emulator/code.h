@@ -153,7 +153,18 @@ struct function {
     const struct stretch *entry;
     const unsigned char *constants_end;
     uint32_t register_bytes;
-    slot stack_base; /* holds the local address of the frame's variables; 0 if unused */
+    slot stack_base;            /* holds the local address of the frame's variables; 0 if unused */
+    const uint16_t *slot_sizes; /* by row of the registers */
 };
+
+enum {
+    ROW_BYTES = WARP_SIZE * 4
+};
+
+/* Of a positive slot: 4 for a predicate, 128 or 256. */
+static inline size_t slot_bytes(const struct function *function, slot place)
+{
+    return function->slot_sizes[place / ROW_BYTES];
+}
 
 #endif

@@ -84,6 +84,19 @@ static void rewrite(struct allocator *allocator, struct instruction *instruction
         release_after(allocator, instruction, numbered.out[i]);
 }
 
+static const uint16_t *list_slot_sizes(const struct allocator *allocator)
+{
+    static const uint16_t by_kind[] = {
+        [KIND_PREDICATE] = 4, [KIND_32] = ROW_BYTES, [KIND_64] = 2 * ROW_BYTES};
+    struct decoder *decoder = allocator->decoder;
+    uint16_t *sizes =
+        arena_allocate(decoder->lasting, allocator->lane_bytes / ROW_BYTES * sizeof *sizes);
+    for (size_t i = 1; i < decoder->register_count; i++)
+        sizes[allocator->lifetimes[i].place / ROW_BYTES] = by_kind[decoder->registers[i].kind];
+    sizes[0] = by_kind[KIND_64];
+    return sizes;
+}
+
 void allocate_registers(struct decoder *decoder)
 {
     size_t count = decoder->register_count;
@@ -107,4 +120,5 @@ void allocate_registers(struct decoder *decoder)
     for (size_t i = 0; i < decoder->code_count; i++)
         rewrite(&allocator, &decoder->code[i]);
     decoder->function->register_bytes = allocator.lane_bytes;
+    decoder->function->slot_sizes = list_slot_sizes(&allocator);
 }

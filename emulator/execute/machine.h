@@ -55,6 +55,8 @@ struct warp {
     const unsigned char *constants_end;
     struct path *path;
     const struct stretch *stretch;
+    const struct instruction *stop; /* the end of the stretch, or NULL while it is traced */
+    handler tracer;
 
     struct launch *launch;
     struct block *block;
@@ -204,6 +206,14 @@ void warp_enter(struct warp *warp, struct path *path);
 /* Takes some, not all, of a path's lanes into a new one like it. */
 struct path *warp_split(struct warp *warp, struct path *path, uint32_t lanes);
 void warp_exit(struct warp *warp);
+/* From the next instruction on, the tracer is called in place of each handler, until this is given
+ * NULL or the warp starts again. */
+static inline void warp_trace(struct warp *warp, handler tracer)
+{
+    warp->tracer = tracer;
+    warp->stop = NULL;
+}
+
 /* The warp read memory that others may write. `summary` sums up where, and what it found. */
 void warp_polled(struct warp *warp, uint64_t summary);
 

@@ -17,6 +17,7 @@ void warp_start(struct warp *warp)
     warp->live_lanes = warp->all_lanes;
     warp->trips_left = TRIPS_PER_TURN;
     warp->repeated_polls = 0;
+    warp->tracer = NULL;
     warp->stretch = kernel->entry;
     memset(warp->recent_polls, 0, sizeof warp->recent_polls);
     warp->path_count = 1;
@@ -121,6 +122,16 @@ static void count_stretch(struct warp *warp, const struct stretch *stretch)
     warp->thread_statements += stretch->statements * threads;
 }
 
+static void run_stretch(struct warp *warp, const struct stretch *stretch)
+{
+    const struct instruction *at = stretch->first;
+    warp->stop = warp->tracer ? NULL : stretch->end;
+    for (; (uintptr_t)at < (uintptr_t)warp->stop; at++)
+        at->run(warp, at);
+    for (; at < stretch->end; at++)
+        (warp->tracer ? warp->tracer : at->run)(warp, at);
+}
+
 /* Runs stretches for as long as the scheduler has no choice to make. */
 static unsigned run_path(struct warp *warp, struct path *path)
 {
@@ -131,8 +142,7 @@ static unsigned run_path(struct warp *warp, struct path *path)
         path->at = stretch->next;
         count_stretch(warp, stretch);
         TELL_PROBES_OF(on_stretch, warp, stretch);
-        for (const struct instruction *at = stretch->first; at < stretch->end; at++)
-            at->run(warp, at);
+        run_stretch(warp, stretch);
         if (stretch->closes_loop && (stretch->target_count == 0 || path->at <= stretch)) {
             if (warp->repeated_polls >= POLLS_BEFORE_YIELD)
                 return TURN_SPUN;
