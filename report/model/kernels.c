@@ -24,6 +24,18 @@ static struct kernel_use *use_of(struct process *process, const char *mangled)
     return use;
 }
 
+struct kernel kernel_named(struct process *process, const char *mangled, const struct site *launch)
+{
+    return (struct kernel){
+        .mangled = mangled,
+        .name = report_text(process->report, symbols_short_name(process->symbols, mangled)),
+        .program = process->program,
+        .device = process->summary.device,
+        .launch = launch,
+        .symbols = process->symbols,
+    };
+}
+
 static struct kernel *kernel_of(struct process *process, struct kernel_use *use,
                                 enum kernel_source source)
 {
@@ -33,16 +45,10 @@ static struct kernel *kernel_of(struct process *process, struct kernel_use *use,
     const uintptr_t key[] = {(uintptr_t)use->mangled, (uintptr_t)process->program,
                              (uintptr_t)device, source};
     struct kernel *kernel = table_at(&process->report->kernels, key, sizeof key, sizeof *kernel);
-    if (!kernel->mangled)
-        *kernel = (struct kernel){
-            .mangled = use->mangled,
-            .name =
-                report_text(process->report, symbols_short_name(process->symbols, use->mangled)),
-            .program = process->program,
-            .device = device,
-            .source = source,
-            .symbols = process->symbols,
-        };
+    if (!kernel->mangled) {
+        *kernel = kernel_named(process, use->mangled, NULL);
+        kernel->source = source;
+    }
     return use->by_source[source] = kernel;
 }
 
@@ -80,23 +86,26 @@ static void add_kernel_counts(struct process *process, const struct trace_kernel
             kernel->metrics[metric] += counts->metrics[metric];
 }
 
-static struct location_list locate(struct process *process, const struct kernel *kernel,
-                                   const struct trace_site_counts *counts, const char *function)
+static struct kernel_site site_with(struct location_list locations)
 {
-    const struct cubin *cubin = table_find(&process->cubins, &counts->cubin, sizeof(uint64_t));
-    if (cubin)
-        return symbols_cubin_location(process->symbols, cubin->bytes, cubin->size,
-                                      function ? function : kernel->mangled, counts->instruction);
+    const struct location *line = location_to_show(locations, 0);
+    bool is_shown = line->file && line->line && line->origin != ORIGIN_GLUE;
+    return (struct kernel_site){.locations = locations, .line = is_shown ? line : NULL};
+}
+
+struct kernel_site kernel_site_at(struct process *process, const char *mangled,
+                                  const uint64_t *places, size_t count)
+{
     LIST(struct symbols_place) chain = {0};
-    const struct place *place = table_find(&process->places, &counts->place, sizeof(uint64_t));
-    for (; place; place = place->inlined_at)
-        LIST_ADD(chain, place->position);
+    for (size_t i = 0; i < count; i++)
+        for (const struct place *place = table_find(&process->places, &places[i], sizeof *places);
+             place; place = place->inlined_at)
+            LIST_ADD(chain, place->position);
     struct location_list locations = {0};
     if (chain.count)
-        locations =
-            symbols_ptx_location(process->symbols, kernel->mangled, chain.items, chain.count);
+        locations = symbols_ptx_location(process->symbols, mangled, chain.items, chain.count);
     free(chain.items);
-    return locations;
+    return site_with(locations);
 }
 
 static void add_site_counts(struct process *process, const struct trace_site_counts *counts)
@@ -109,10 +118,12 @@ static void add_site_counts(struct process *process, const struct trace_site_cou
                             counts->kind};
     struct kernel_site *site = table_at(&kernel->sites, key, sizeof key, sizeof *site);
     if (!site->counts.source) {
+        *site = cubin
+                    ? site_with(symbols_cubin_location(process->symbols, cubin->bytes, cubin->size,
+                                                       function ? function : kernel->mangled,
+                                                       counts->instruction))
+                    : kernel_site_at(process, kernel->mangled, &counts->place, 1);
         site->function = function;
-        site->locations = locate(process, kernel, counts, function);
-        const struct location *line = location_to_show(site->locations, 0);
-        site->line = line->file && line->line && line->origin != ORIGIN_GLUE ? line : NULL;
     }
     const struct trace_site_counts earlier = site->counts;
     site->counts = *counts;

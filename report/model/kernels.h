@@ -50,6 +50,13 @@ static inline bool kernel_has(const struct kernel *kernel, enum trace_metric met
     return kernel->measured >> metric & 1;
 }
 
+/* A kernel with no counts, which is enough to place a finding. */
+struct kernel kernel_named(struct process *process, const char *mangled, const struct site *launch);
+
+/* An instruction with no counts, from the ids of its place and of the calls that led there. */
+struct kernel_site kernel_site_at(struct process *process, const char *mangled,
+                                  const uint64_t *places, size_t count);
+
 /* Takes a kernel's counts, a site's, or an activity record. */
 void kernels_add(struct process *process, const struct trace_record *record);
 

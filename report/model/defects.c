@@ -1,0 +1,128 @@
+#include "report/model/defects.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/model/process.h"
+#include "trace/kernel_defects.h"
+
+static struct trace_defect defect_in(const struct trace_record *record)
+{
+    struct trace_defect defect;
+    memcpy(&defect, record->fields, sizeof defect);
+    return defect;
+}
+
+static const char *survey(struct process *process, const struct trace_record *record)
+{
+    if (record->kind != TRACE_DEFECT)
+        return NULL;
+    const struct trace_defect defect = defect_in(record);
+    if (!trace_reader_text(process->reader, defect.kernel))
+        return "a defect names no kernel";
+    if (!process_knows(&process->stacks, defect.stack))
+        return "a defect names an unknown stack";
+    if (!process_knows(&process->places, defect.at.place) ||
+        !process_knows(&process->places, defect.other.place))
+        return "a defect names an unknown source position";
+    if (defect.space > TRACE_SPACE_PARAMETER || defect.at.access > TRACE_ACCESS_ATOMIC ||
+        defect.other.access > TRACE_ACCESS_ATOMIC)
+        return "a defect names an unknown memory space or access";
+    process->has_kernel_fault |= defect.ended_launch != 0;
+    return NULL;
+}
+
+/* A function's static variable is mangled as _ZZ, the function, E, and its own name's length and
+ * letters, perhaps with a number that tells it from its namesakes. */
+static const char *variable_name(struct process *process, const char *mangled)
+{
+    if (!mangled || strncmp(mangled, "_ZZ", strlen("_ZZ")) != 0)
+        return report_text(process->report, symbols_short_name(process->symbols, mangled));
+    for (const char *at = mangled + strlen(mangled); --at > mangled;) {
+        if (*at != 'E' || !isdigit((unsigned char)at[1]))
+            continue;
+        char *name;
+        unsigned long length = strtoul(at + 1, &name, 10);
+        if (length <= strlen(name) && strspn(name + length, "_0123456789") == strlen(name + length))
+            return report_format(process->report, "%.*s", (int)length, name);
+    }
+    return mangled;
+}
+
+static void find_allocation(const struct process *process, struct defect *defect)
+{
+    struct trace_defect *record = &defect->record;
+    if (record->space != TRACE_SPACE_GLOBAL || defect->variable)
+        return;
+    const struct object *memory = objects_memory_at(
+        &process->objects, record->object_start ? record->object_start : record->address);
+    if (!memory)
+        return;
+    defect->allocated_by = memory->site;
+    defect->freed_by = memory->released_by;
+    record->object_start = memory->handle;
+    record->object_bytes = memory->bytes;
+}
+
+static void take(struct process *process, const struct trace_record *record)
+{
+    if (record->kind != TRACE_DEFECT)
+        return;
+    struct table *defects = model_state(process, &defects_model);
+    const struct trace_defect added = defect_in(record);
+    uint64_t key[4 + TRACE_DEFECT_CALLS] = {added.kind, added.kernel, added.at.instruction,
+                                            added.other.instruction};
+    memcpy(key + 4, added.calls, sizeof added.calls);
+    struct defect *defect = table_at(defects, key, sizeof key, sizeof *defect);
+    if (defect->kernel) {
+        defect->record.count += added.count;
+        defect->record.ended_launch |= added.ended_launch;
+        return;
+    }
+    uint64_t places[1 + TRACE_DEFECT_CALLS] = {added.at.place};
+    memcpy(places + 1, added.calls, sizeof added.calls);
+    const char *kernel = process_text(process, added.kernel);
+    *defect = (struct defect){
+        .record = added,
+        .index = defects->values.count - 1,
+        .kernel = kernel,
+        .launch = sites_find(process, &(struct trace_call){.stack = added.stack,
+                                                           .operation = TRACE_OP_LAUNCH,
+                                                           .kernel = added.kernel}),
+        .at = kernel_site_at(process, kernel, places, COUNT_OF(places)),
+        .other = kernel_site_at(process, kernel, &added.other.place, 1),
+        .variable = variable_name(process, process_text(process, added.object_name)),
+        .text = process_text(process, added.text),
+    };
+    find_allocation(process, defect);
+}
+
+static void release(void *defects)
+{
+    table_free(defects);
+}
+
+const struct model defects_model = {
+    .state_size = sizeof(struct table), .survey = survey, .take = take, .release = release};
+
+const struct table *defects_of(struct process *process)
+{
+    return model_state(process, &defects_model);
+}
+
+bool defects_upset_kernel(struct process *process, const char *mangled)
+{
+    const struct table *defects = defects_of(process);
+    for (size_t i = 0; i < defects->values.count; i++) {
+        const struct defect *defect = defects->values.items[i];
+        uint64_t kind = defect->record.kind;
+        if (defect->kernel == mangled &&
+            (kind == TRACE_DEFECT_STRAY || kind == TRACE_DEFECT_WRAPPED_INDEX ||
+             kind == TRACE_DEFECT_OTHER_BARRIER || kind == TRACE_DEFECT_BARRIER_BYPASSED ||
+             kind == TRACE_DEFECT_MASK_LACKS_CALLER || kind == TRACE_DEFECT_MASK_UNMET ||
+             kind == TRACE_DEFECT_MASK_BYPASSED))
+            return true;
+    }
+    return false;
+}
