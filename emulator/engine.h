@@ -28,6 +28,14 @@ struct memory_span {
     struct memory_notes *notes; /* NULL outside global memory, or if the owner keeps none */
 };
 
+enum memory_owner {
+    OWNER_NOBODY,
+    OWNER_DEVICE,
+    OWNER_BOTH, /* managed, pinned or registered */
+    OWNER_HOST, /* pageable, and mapped in the process */
+    OWNER_OTHER_DEVICE,
+};
+
 struct device_memory {
     void *context;
     /* The span that holds an address; false if a kernel may not touch it. Spans stay valid during
@@ -35,6 +43,10 @@ struct device_memory {
     bool (*find)(void *context, uint64_t address, struct memory_span *span);
     /* Zeroed memory for a module's variable or the device heap; 0 when there is none. */
     uint64_t (*allocate)(void *context, uint64_t size, uint64_t alignment);
+    /* Whose an address is, without counting as a use. The span is the allocation that holds it; for
+     * OWNER_NOBODY, the nearer of those that lie within a page of it, or else zeroed. May be NULL.
+     */
+    enum memory_owner (*identify)(void *context, uint64_t address, struct memory_span *span);
 };
 
 enum engine_status {
@@ -87,13 +99,14 @@ struct engine_launch {
     uint32_t grid[3];
     uint32_t block[3];
     uint32_t dynamic_shared_bytes;
-    void **arguments;    /* as cudaLaunchKernel takes them */
-    bool count;          /* false: the probes rest, as for a kernel outside --kernel */
-    uint64_t stack;      /* the launch's, for the records */
-    bool is_cooperative; /* the kernel may synchronise its whole grid */
-    uint64_t heap_bytes; /* for device malloc, read at its first call; 0: 8 MiB */
-    uint64_t spin_limit; /* warp turns of fruitless polling before giving up; 0: the default */
-    uint32_t workers;    /* threads that may run its blocks; 0: one */
+    void **arguments;     /* as cudaLaunchKernel takes them */
+    bool count;           /* false: the probes rest, as for a kernel outside --kernel */
+    uint64_t stack;       /* the launch's, for the records */
+    bool is_cooperative;  /* the kernel may synchronise its whole grid */
+    uint64_t heap_bytes;  /* for device malloc, read at its first call; 0: 8 MiB */
+    uint64_t spin_limit;  /* warp turns of fruitless polling before giving up; 0: the default */
+    uint32_t workers;     /* threads that may run its blocks; 0: one */
+    bool survives_faults; /* a fault ends only this launch, and the program never hears of it */
     struct footprint *footprint; /* takes the bytes that it touches; may be NULL */
 };
 
