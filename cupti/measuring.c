@@ -10,6 +10,7 @@
 #include "cupti/timeline.h"
 #include "cupti/watchdog.h"
 #include "trace/clock.h"
+#include "trace/job.h"
 
 #define LONGEST_WAIT_SECONDS 1
 
@@ -66,7 +67,7 @@ static void avoid_shared_memory(void)
 void measuring_start(void)
 {
     enum trace_measure measure = run.settings->measure;
-    if (!measure && settings_parallel_rank()) {
+    if (!measure && job_of_this_process().rank) {
         run.recorder->gap(TRACE_GAP_KERNELS, counters_profiler.what,
                           "replaying kernels could hang the other ranks of this job",
                           "run one rank alone, or ask for --measure counters");

@@ -80,11 +80,21 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
+static void say_how_to_merge(const char *trace)
+{
+    if (session_temporary_folder())
+        say("ranks only record, each in a folder of its own; afterwards, run `warpcheck report` on "
+            "those. With --trace DIR they share one");
+    else
+        say("ranks only record; when all have ended, run: warpcheck report '%.*s'",
+            (int)(strrchr(trace, '/') - trace), trace);
+}
+
 static int report_and_tidy(const char *trace)
 {
-    if (origin()->rank) {
-        if (strcmp(origin()->rank, "0") == 0)
-            say("ranks only record; afterwards, run `warpcheck report` on their trace folders");
+    if (origin()->job.rank) {
+        if (strcmp(origin()->job.rank, "0") == 0)
+            say_how_to_merge(trace);
         return 0;
     }
     flush_if_free(stdout);

@@ -20,12 +20,14 @@ void origin_note(void)
     Dl_info self;
     const char *shim = dladdr(&noted, &self) ? realpath(self.dli_fname, NULL) : NULL;
     const char *directory = getcwd(NULL, 0);
+    struct job job = job_of_this_process();
+    job.rank = copy(job.rank);
     noted = (struct origin){
         .directory = directory ? directory : "/",
         .shim = shim ? shim : "/",
         .options = copy(getenv(OPTIONS_VARIABLE)),
         .run = copy(getenv(RUN_VARIABLE)),
-        .rank = copy(settings_parallel_rank()),
+        .job = job,
     };
 }
 

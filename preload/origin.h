@@ -4,12 +4,14 @@
 
 #include <stddef.h>
 
+#include "trace/job.h"
+
 struct origin {
     const char *directory;
     const char *shim;    /* absolute, with links resolved */
-    const char *options; /* this and the rest may be NULL */
+    const char *options; /* this and the next may be NULL */
     const char *run;
-    const char *rank;
+    struct job job;
 };
 
 void origin_note(void);

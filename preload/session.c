@@ -118,8 +118,10 @@ static void write_process(void)
         .host = trace_write_text(writer, file.host),
         .directory = trace_write_text(writer, origin()->directory),
         .run = trace_write_text(writer, origin()->run),
-        .rank = trace_write_text(writer, origin()->rank),
+        .rank = trace_write_text(writer, origin()->job.rank),
         .unix_time = (uint64_t)time(NULL),
+        .ranks = origin()->job.ranks,
+        .job = trace_write_text(writer, *origin()->job.id ? origin()->job.id : NULL),
     };
     trace_write(writer, TRACE_PROCESS, &process, sizeof process, command,
                 read_command(command, sizeof command));

@@ -40,7 +40,7 @@ static bool prepare_folder(struct trace_file *file, const char *folder)
 
 static void name_process(const struct trace_file *file, char *name, size_t size)
 {
-    const char *rank = origin()->rank;
+    const char *rank = origin()->job.rank;
     snprintf(name, size, "%s%s%.16s-%d", file->host, rank ? "-rank" : "", rank ? rank : "",
              (int)file->pid);
     for (char *slash = name; (slash = strchr(slash, '/'));)
