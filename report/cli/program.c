@@ -58,7 +58,9 @@ static int start(const char *const *command, const struct held_signals *signals,
 static int wait_for(pid_t child, const struct held_signals *signals)
 {
     int status = 0;
-    while (waitpid(child, &status, WNOHANG) == 0) {
+    for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) != child && ended >= 0;) {
+        if (ended)
+            continue; /* an orphan that came to us; see offspring.h */
         siginfo_t signal;
         /* A terminal signals the whole process group itself. */
         if (sigwaitinfo(&signals->held, &signal) > 0 && signal.si_signo != SIGCHLD &&
