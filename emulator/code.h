@@ -158,13 +158,13 @@ struct function {
 };
 
 enum {
-    ROW_BYTES = WARP_SIZE * 4
+    REGISTER_ROW_BYTES = WARP_SIZE * 4
 };
 
 /* Of a positive slot: 4 for a predicate, 128 or 256. */
 static inline size_t slot_bytes(const struct function *function, slot place)
 {
-    return function->slot_sizes[place / ROW_BYTES];
+    return function->slot_sizes[place / REGISTER_ROW_BYTES];
 }
 
 #endif

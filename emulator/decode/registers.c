@@ -87,12 +87,13 @@ static void rewrite(struct allocator *allocator, struct instruction *instruction
 static const uint16_t *list_slot_sizes(const struct allocator *allocator)
 {
     static const uint16_t by_kind[] = {
-        [KIND_PREDICATE] = 4, [KIND_32] = ROW_BYTES, [KIND_64] = 2 * ROW_BYTES};
+        [KIND_PREDICATE] = 4, [KIND_32] = REGISTER_ROW_BYTES, [KIND_64] = 2 * REGISTER_ROW_BYTES};
     struct decoder *decoder = allocator->decoder;
-    uint16_t *sizes =
-        arena_allocate(decoder->lasting, allocator->lane_bytes / ROW_BYTES * sizeof *sizes);
+    uint16_t *sizes = arena_allocate(decoder->lasting,
+                                     allocator->lane_bytes / REGISTER_ROW_BYTES * sizeof *sizes);
     for (size_t i = 1; i < decoder->register_count; i++)
-        sizes[allocator->lifetimes[i].place / ROW_BYTES] = by_kind[decoder->registers[i].kind];
+        sizes[allocator->lifetimes[i].place / REGISTER_ROW_BYTES] =
+            by_kind[decoder->registers[i].kind];
     sizes[0] = by_kind[KIND_64];
     return sizes;
 }
