@@ -3,8 +3,11 @@
 #include "report/model/model.h"
 #include "report/model/process.h"
 
+extern const struct model defects_model;
+
 /* In the order in which they run. */
 static const struct model *const all_models[] = {
+    &defects_model,
     NULL,
 };
 
