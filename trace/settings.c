@@ -160,23 +160,6 @@ bool settings_apply_words(struct settings *settings, char **words, char *error, 
     return true;
 }
 
-const char *settings_parallel_rank(void)
-{
-    static const char *const launchers[][2] = {
-        {"RANK", "WORLD_SIZE"},
-        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-        {"PMI_RANK", "PMI_SIZE"},
-        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
-    };
-    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
-        const char *rank = getenv(launchers[i][0]);
-        const char *size = getenv(launchers[i][1]);
-        if (rank && size && strtol(size, NULL, 10) > 1)
-            return rank;
-    }
-    return NULL;
-}
-
 bool settings_driver_installed(void)
 {
     if (access("/proc/driver/nvidia/version", F_OK) == 0)

@@ -47,9 +47,6 @@ enum setting_result settings_apply(struct settings *settings, const char *name, 
 /* Applies the recording options among the words, in either form (--a b, --a=b); skips the rest. */
 bool settings_apply_words(struct settings *settings, char **words, char *error, size_t error_size);
 
-/* This process's rank in an MPI, Slurm or torchrun job of several, or NULL. */
-const char *settings_parallel_rank(void);
-
 /* Whether NVIDIA's driver is installed, and whether it offers a GPU. Neither initialises CUDA,
  * which would break a program that forks afterwards. */
 bool settings_driver_installed(void);
