@@ -63,5 +63,6 @@ void call_kind_describe(struct call_kind *kind, const char *symbol, int runtime_
     kind->row = row ? row : &not_decoded;
     kind->flags = kind->row->flags | (is_driver ? TRACE_CALL_DRIVER : 0) |
                   (runtime_version ? 0 : TRACE_CALL_FROM_CUPTI);
+    kind->runtime_version = runtime_version;
     kind->default_stream = per_thread ? TRACE_STREAM_PER_THREAD : TRACE_STREAM_LEGACY;
 }

@@ -21,6 +21,7 @@ struct call_kind {
     char name[LONGEST_CALL_NAME]; /* as the user wrote it */
     const struct call_row *row;   /* never NULL */
     unsigned flags;
+    int runtime_version;
     uint64_t default_stream;
 };
 

@@ -119,6 +119,16 @@ static void set_sides(struct trace_call *call, struct side to, struct side from)
     call->flags |= (to.array ? TRACE_CALL_TO_ARRAY : 0) | (from.array ? TRACE_CALL_FROM_ARRAY : 0);
 }
 
+/* The runtime and the driver number these alike, and each value begins with what is read here. */
+static void read_attribute(unsigned id, const void *value, struct trace_call *call)
+{
+    if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && *(const int *)value)
+        call->flags |= TRACE_CALL_COOPERATIVE;
+    if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ||
+        id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT)
+        memcpy(&call->object, value, sizeof call->object);
+}
+
 static void read_runtime_config(const cudaLaunchConfig_t *config, struct trace_call *call)
 {
     set_shape(call->grid, config->gridDim.x, config->gridDim.y, config->gridDim.z);
@@ -126,9 +136,7 @@ static void read_runtime_config(const cudaLaunchConfig_t *config, struct trace_c
     call->shared_bytes = config->dynamicSmemBytes;
     set_stream(call, (uintptr_t)config->stream);
     for (unsigned i = 0; config->attrs && i < config->numAttrs; i++)
-        if (config->attrs[i].id == cudaLaunchAttributeCooperative &&
-            config->attrs[i].val.cooperative)
-            call->flags |= TRACE_CALL_COOPERATIVE;
+        read_attribute(config->attrs[i].id, &config->attrs[i].val, call);
 }
 
 static void read_driver_config(const CUlaunchConfig *config, struct trace_call *call)
@@ -138,9 +146,7 @@ static void read_driver_config(const CUlaunchConfig *config, struct trace_call *
     call->shared_bytes = config->sharedMemBytes;
     set_stream(call, (uintptr_t)config->hStream);
     for (unsigned i = 0; config->attrs && i < config->numAttrs; i++)
-        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE &&
-            config->attrs[i].value.cooperative)
-            call->flags |= TRACE_CALL_COOPERATIVE;
+        read_attribute(config->attrs[i].id, &config->attrs[i].value, call);
 }
 
 static struct side runtime_side(cudaArray_t array, struct cudaPitchedPtr memory, struct cudaPos at)
@@ -283,6 +289,7 @@ void decode_inputs(const struct call_kind *kind, const struct arguments *argumen
     const struct call_row *row = kind->row;
     *decoded = (struct decoded){0};
     call->operation = row->operation;
+    call->runtime_version = (uint64_t)kind->runtime_version;
     call->memory = row->memory;
     call->direction = row->direction;
     /* Undecoded calls get it too: the CPU device asks which default stream is meant. */

@@ -2,6 +2,7 @@
 #include "preload/call_rows.h"
 
 #define NO_STATUS .flags = TRACE_CALL_NO_STATUS
+#define SYMBOL(way) .flags = TRACE_CALL_SYMBOL | TRACE_CALL_##way##_VARIABLE
 
 const struct call_row runtime_call_rows[] = {
     ROW(cudaMalloc, ALLOCATE, "On", MEMORY(DEVICE)),
@@ -29,10 +30,10 @@ const struct call_row runtime_call_rows[] = {
     ROW(cudaMemcpy2DAsync, COPY, "otsunrdq", ASYNC),
     ROW(cudaMemcpy3D, COPY, "3"),
     ROW(cudaMemcpy3DAsync, COPY, "3q", ASYNC),
-    ROW(cudaMemcpyToSymbol, COPY, "osnVd", .flags = TRACE_CALL_SYMBOL),
-    ROW(cudaMemcpyFromSymbol, COPY, "osnVd", .flags = TRACE_CALL_SYMBOL),
-    ROW(cudaMemcpyToSymbolAsync, COPY, "osnVdq", .flags = TRACE_CALL_SYMBOL | TRACE_CALL_ASYNC),
-    ROW(cudaMemcpyFromSymbolAsync, COPY, "osnVdq", .flags = TRACE_CALL_SYMBOL | TRACE_CALL_ASYNC),
+    ROW(cudaMemcpyToSymbol, COPY, "osnVd", SYMBOL(TO)),
+    ROW(cudaMemcpyFromSymbol, COPY, "osnVd", SYMBOL(FROM)),
+    ROW(cudaMemcpyToSymbolAsync, COPY, "osnVdq", SYMBOL(TO) | TRACE_CALL_ASYNC),
+    ROW(cudaMemcpyFromSymbolAsync, COPY, "osnVdq", SYMBOL(FROM) | TRACE_CALL_ASYNC),
     ROW(cudaMemcpyPeer, COPY, "oisin", DIRECTION(DEVICE_TO_DEVICE)),
     ROW(cudaMemcpyPeerAsync, COPY, "oisinq", ASYNC, DIRECTION(DEVICE_TO_DEVICE)),
     ROW(cudaMemcpy3DPeer, COPY, "5", DIRECTION(DEVICE_TO_DEVICE)),

@@ -117,7 +117,8 @@ enum trace_operation {
     TRACE_OP_FREE,            /* object, memory as far as the call tells, stream if async */
     TRACE_OP_COPY,            /* object (to), source, bytes, direction, stream */
     TRACE_OP_FILL,            /* object, bytes, stream */
-    TRACE_OP_LAUNCH,          /* kernel, grid, block, shared_bytes, stream */
+    TRACE_OP_LAUNCH,          /* kernel, grid, block, shared_bytes, stream; object: an event
+ that it records */
     TRACE_OP_GRAPH_LAUNCH,    /* object, stream */
     TRACE_OP_STREAM_WORK,     /* stream: other queued work, such as a host function or prefetch */
     TRACE_OP_DEVICE_WAIT,     /* */
@@ -213,7 +214,9 @@ struct trace_call {
     uint64_t object_pitch, object_slice_pitch; /* bytes from one row, and one slice, to the next */
     uint64_t source_pitch, source_slice_pitch;
 
-    uint64_t work; /* CPU device: the id of its footprint or graph work; see footprints.h */
+    uint64_t work;     /* CPU device: the id of its footprint or graph work; see footprints.h */
+    uint64_t variable; /* text: a device variable whose host shadow was taken for plain memory */
+    uint64_t runtime_version; /* such as 13000; 0 from CUPTI */
 };
 
 enum trace_gap_scope {
