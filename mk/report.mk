@@ -6,6 +6,9 @@ EMBEDDED := report/cli/help.txt report/rules/preface.md $(wildcard report/format
 
 $(BUILD)/obj/report/base/assets.o: $(EMBEDDED)
 
+# The last place where `warpcheck run kernel.cu` looks for nvcc.
+$(BUILD)/obj/report/cli/compile.o: PROJECT_CPPFLAGS += -DBUILD_TOOLKIT='"$(abspath $(CUDA_HOME))"'
+
 # Lines of "CODE NAME", for the runtime's errors and the driver's.
 $(ERROR_NAMES): $(CUDA_HOME)/include/driver_types.h $(CUDA_HOME)/include/cuda.h
 	@mkdir -p $(@D)

@@ -6,8 +6,7 @@
 #include "report/base/status.h"
 #include "report/cli/commands.h"
 #include "report/doctor.h"
-
-#define VERSION "0.1.0"
+#include "report/formats/formats.h"
 
 static bool is_help(const char *word)
 {
@@ -26,7 +25,7 @@ static int dispatch(int argc, char **argv)
         return 0;
     }
     if (strcmp(command, "--version") == 0) {
-        puts("warpcheck " VERSION);
+        puts("warpcheck " WARPCHECK_VERSION);
         return 0;
     }
     if (strcmp(command, "run") == 0)

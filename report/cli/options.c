@@ -4,24 +4,56 @@
 #include <string.h>
 
 #include "report/base/escape.h"
-#include "report/rules/rule.h"
+#include "report/hiding/rule_names.h"
 #include "trace/words.h"
 
 struct parser {
     struct options *options;
     const char *origin; /* goes before each complaint */
     bool takes_recording;
+    bool is_command_line;
 };
 
 static bool set_html(const struct parser *parser, const char *value)
 {
-    parser->options->html_path = value;
+    parser->options->output_paths[OUTPUT_HTML] = value;
     return true;
 }
 
 static bool set_json(const struct parser *parser, const char *value)
 {
-    parser->options->json_path = value;
+    parser->options->output_paths[OUTPUT_JSON] = value;
+    return true;
+}
+
+static bool set_sarif(const struct parser *parser, const char *value)
+{
+    parser->options->output_paths[OUTPUT_SARIF] = value;
+    return true;
+}
+
+static bool set_source_root(const struct parser *parser, const char *value)
+{
+    parser->options->source_root = value;
+    return true;
+}
+
+static bool set_baseline(const struct parser *parser, const char *value)
+{
+    parser->options->baseline_path = value;
+    return true;
+}
+
+static bool add_suppressions(const struct parser *parser, const char *value)
+{
+    LIST_ADD(parser->options->suppression_paths, value);
+    return true;
+}
+
+static bool set_all(const struct parser *parser, const char *value)
+{
+    (void)value;
+    parser->options->all = true;
     return true;
 }
 
@@ -31,14 +63,20 @@ static bool add_own(const struct parser *parser, const char *value)
     return true;
 }
 
+static bool add_forbidden(const struct parser *parser, const char *value)
+{
+    LIST_ADD(parser->options->forbidden_globs, value);
+    return true;
+}
+
 static bool add_disabled(const struct parser *parser, const char *value)
 {
     char *rest = arena_format(&parser->options->arena, "%s", value);
     for (const char *id; (id = strtok_r(rest, ", ", &rest));) {
-        const struct rule *rule = rule_find(id);
+        const struct rule *rule = rule_named(id);
         if (!rule)
-            return complain("%s--disable: there is no rule '%s'; see `warpcheck rules`",
-                            parser->origin, id);
+            return complain("%s--disable: %s", parser->origin,
+                            no_such_rule(&parser->options->arena, id));
         parser->options->disabled |= rule_bit(rule);
     }
     return true;
@@ -46,22 +84,63 @@ static bool add_disabled(const struct parser *parser, const char *value)
 
 static bool set_fail_on(const struct parser *parser, const char *value)
 {
-    for (enum severity severity = SEVERITY_NOTE; severity <= SEVERITY_ERROR; severity++) {
-        if (strcmp(value, severity_name(severity)) == 0) {
-            parser->options->fail_on = severity;
+    parser->options->fail_on = severity_named(value);
+    return parser->options->fail_on ||
+           complain("%s--fail-on takes error, warning or note, not '%s'", parser->origin, value);
+}
+
+static bool set_colour(const struct parser *parser, const char *value)
+{
+    static const char *const names[] = {
+        [COLOUR_AUTO] = "auto", [COLOUR_ALWAYS] = "always", [COLOUR_NEVER] = "never"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(value, names[i]) == 0) {
+            parser->options->colour = (enum colour_choice)i;
             return true;
         }
     }
-    return complain("%s--fail-on takes error, warning or note, not '%s'", parser->origin, value);
+    return complain("%s--color takes auto, always or never, not '%s'", parser->origin, value);
+}
+
+static bool add_nvcc_flags(const struct parser *parser, const char *value)
+{
+    if (!parser->takes_recording)
+        return complain("--nvcc-flags belongs to `warpcheck run`");
+    char **words = words_split(value);
+    if (!words)
+        return complain("%s--nvcc-flags: a quote is left open", parser->origin);
+    for (arena_adopt(&parser->options->arena, words); *words; words++)
+        LIST_ADD(parser->options->nvcc_flags, *words);
+    return true;
 }
 
 static const struct setter {
     const char *name;
     bool (*set)(const struct parser *parser, const char *value);
+    bool is_flag; /* it takes no value */
 } setters[] = {
-    {"html", set_html},        {"json", set_json},       {"own", add_own},
-    {"disable", add_disabled}, {"fail-on", set_fail_on},
+    {"html", set_html, false},
+    {"json", set_json, false},
+    {"sarif", set_sarif, false},
+    {"source-root", set_source_root, false},
+    {"all", set_all, true},
+    {"color", set_colour, false},
+    {"own", add_own, false},
+    {"forbid-cuda-in", add_forbidden, false},
+    {"disable", add_disabled, false},
+    {"suppressions", add_suppressions, false},
+    {"baseline", set_baseline, false},
+    {"fail-on", set_fail_on, false},
+    {"nvcc-flags", add_nvcc_flags, false},
 };
+
+static const struct setter *setter_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(setters); i++)
+        if (strcmp(name, setters[i].name) == 0)
+            return &setters[i];
+    return NULL;
+}
 
 static bool apply_recording(const struct parser *parser, const char *name, const char *value)
 {
@@ -81,11 +160,16 @@ static bool apply_recording(const struct parser *parser, const char *name, const
 
 static bool apply(const struct parser *parser, const char *name, const char *value)
 {
-    for (const struct setter *setter = setters; setter < setters + COUNT_OF(setters); setter++)
-        if (strcmp(name, setter->name) == 0)
-            return *value ? setter->set(parser, value)
-                          : complain("%s--%s needs a value", parser->origin, name);
-    return apply_recording(parser, name, value);
+    const struct setter *setter = setter_named(name);
+    if (!setter)
+        return apply_recording(parser, name, value);
+    if (setter->is_flag && value)
+        return complain("%s--%s takes no value", parser->origin, name);
+    if (value && !*value)
+        return complain("%s--%s needs a value", parser->origin, name);
+    if (parser->is_command_line && setter->set != add_nvcc_flags)
+        LIST_ADD(parser->options->reporting, (struct option_pair){name, value});
+    return setter->set(parser, value);
 }
 
 static bool starts_option(const char *word)
@@ -100,18 +184,17 @@ static size_t take_option(const struct parser *parser, char **words)
         return complain("%sunknown option '%s'; see `warpcheck --help`", parser->origin, words[0]);
     char *value = arena_format(&parser->options->arena, "%s", words[0] + 2);
     const char *name = strsep(&value, "=");
-    if (strcmp(name, "all") == 0) {
-        parser->options->all = true;
-        return value ? complain("%s--all takes no value", parser->origin) : 1;
-    }
-    if (value)
+    const struct setter *setter = setter_named(name);
+    if (value || (setter && setter->is_flag))
         return apply(parser, name, value);
-    return apply(parser, name, words[1] && !starts_option(words[1]) ? words[1] : "") ? 2 : 0;
+    bool has_value =
+        words[1] && (!starts_option(words[1]) || (setter && setter->set == add_nvcc_flags));
+    return apply(parser, name, has_value ? words[1] : "") ? 2 : 0;
 }
 
 static bool parse_variable(struct options *options)
 {
-    const struct parser parser = {options, OPTIONS_VARIABLE ": ", true};
+    const struct parser parser = {options, OPTIONS_VARIABLE ": ", true, false};
     const char *text = getenv(OPTIONS_VARIABLE);
     char **words = words_split(text ? text : "");
     if (!words)
@@ -125,7 +208,7 @@ static bool parse_variable(struct options *options)
 
 static bool parse_command_line(struct options *options, char **words, bool is_run)
 {
-    const struct parser parser = {options, "", is_run};
+    const struct parser parser = {options, "", is_run, true};
     bool options_ended = false;
     for (size_t taken; *words; words += taken) {
         taken = 1;
@@ -146,6 +229,7 @@ bool options_parse(struct options *options, char **words, bool is_run)
     *options = (struct options){.settings = settings_default()};
     bool is_valid = parse_variable(options) && parse_command_line(options, words, is_run);
     LIST_ADD(options->own_globs, NULL);
+    LIST_ADD(options->forbidden_globs, NULL);
     LIST_ADD(options->operands, NULL);
     options->operands.count--;
     return is_valid;
@@ -154,7 +238,11 @@ bool options_parse(struct options *options, char **words, bool is_run)
 void options_free(struct options *options)
 {
     free(options->recording.items);
+    free(options->reporting.items);
+    free(options->nvcc_flags.items);
+    free(options->suppression_paths.items);
     free(options->own_globs.items);
+    free(options->forbidden_globs.items);
     free(options->operands.items);
     arena_free(&options->arena);
 }

@@ -7,16 +7,35 @@
 
 struct option_pair {
     const char *name;
-    const char *value;
+    const char *value; /* NULL for a flag */
+};
+
+enum output {
+    OUTPUT_HTML,
+    OUTPUT_JSON,
+    OUTPUT_SARIF,
+    OUTPUT_COUNT,
+};
+
+enum colour_choice {
+    COLOUR_AUTO,
+    COLOUR_ALWAYS,
+    COLOUR_NEVER,
 };
 
 struct options {
     struct settings settings;
     LIST(struct option_pair) recording; /* as given, to pass on to the shim */
+    LIST(struct option_pair) reporting; /* as given on the command line */
+    LIST(const char *) nvcc_flags;
 
-    const char *html_path;
-    const char *json_path;
-    LIST(const char *) own_globs; /* ends with NULL */
+    const char *output_paths[OUTPUT_COUNT];
+    const char *source_root;
+    const char *baseline_path;
+    LIST(const char *) suppression_paths;
+    enum colour_choice colour;
+    LIST(const char *) own_globs;       /* ends with NULL */
+    LIST(const char *) forbidden_globs; /* likewise */
     rule_set disabled;
     enum severity fail_on; /* 0: never */
     bool all;

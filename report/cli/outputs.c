@@ -1,153 +1,92 @@
 #include "report/cli/outputs.h"
 
-#include <elf.h>
-#include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "report/base/escape.h"
 #include "report/base/status.h"
-#include "report/formats/formats.h"
-#include "trace/encoding.h"
+#include "report/cli/output_file.h"
+#include "report/hiding/hiding.h"
 
-typedef void format_function(struct report *report, FILE *out);
-
-/* Where a path leads. */
-struct target {
-    const char *path; /* past symbolic links */
-    bool exists;
-    bool is_stream; /* a pipe, a device or our own stdout: appended to, never replaced */
-    mode_t mode;
+static const struct {
+    const char *option;
+    format_function *format;
+} outputs[OUTPUT_COUNT] = {
+    [OUTPUT_HTML] = {"--html", write_html},
+    [OUTPUT_JSON] = {"--json", write_json},
+    [OUTPUT_SARIF] = {"--sarif", write_sarif},
 };
 
-static bool is_open_as(const struct stat *file, int descriptor)
+/* The option whose file this output would destroy, or NULL. JSON may renew its own baseline. */
+static const char *rival_of(const struct options *options, enum output output)
 {
-    struct stat open_file;
-    return fstat(descriptor, &open_file) == 0 && open_file.st_dev == file->st_dev &&
-           open_file.st_ino == file->st_ino;
+    const char *path = options->output_paths[output];
+    for (enum output earlier = 0; earlier < output; earlier++)
+        if (output_file_replaces(path, options->output_paths[earlier]))
+            return outputs[earlier].option;
+    for (size_t i = 0; i < options->suppression_paths.count; i++)
+        if (output_file_replaces(path, options->suppression_paths.items[i]))
+            return "--suppressions";
+    return output != OUTPUT_JSON && output_file_replaces(path, options->baseline_path)
+               ? "--baseline"
+               : NULL;
 }
 
-/* False, with errno, if its folder does not exist. */
-static bool resolve(struct arena *arena, const char *path, struct target *target)
+static bool check_paths(const struct options *options)
 {
-    struct stat file;
-    mode_t mask = umask(0);
-    umask(mask);
-    *target = (struct target){.path = path, .exists = stat(path, &file) == 0, .mode = 0666 & ~mask};
-    if (!target->exists && errno != ENOENT)
-        return false;
-    if (target->exists ? S_ISDIR(file.st_mode) : path[strlen(path) - 1] == '/') {
-        errno = EISDIR;
-        return false;
+    for (enum output output = 0; output < OUTPUT_COUNT; output++) {
+        const char *path = options->output_paths[output];
+        if (path && !output_file_check(path))
+            return false;
+        const char *rival = rival_of(options, output);
+        if (rival)
+            return complain("%s and %s both name %s", rival, outputs[output].option, path);
     }
-    if (target->exists) {
-        target->mode = file.st_mode & 0777;
-        target->is_stream = !S_ISREG(file.st_mode) || is_open_as(&file, STDOUT_FILENO) ||
-                            is_open_as(&file, STDERR_FILENO);
-        if (target->is_stream)
-            return true;
-    }
-    char *real = realpath(target->exists ? path : dirname(arena_format(arena, "%s", path)), NULL);
-    if (!real)
-        return false;
-    arena_adopt(arena, real);
-    target->path = target->exists ? real
-                                  : arena_format(arena, "%s/%s", real,
-                                                 basename(arena_format(arena, "%s", path)));
     return true;
 }
 
-/* Beside the target, so that renaming it is atomic. -1, with errno, on failure. */
-static int create_temporary(struct arena *arena, const struct target *target, char **path)
+/* The repository that holds the working directory; outside one, that directory. */
+static const char *default_source_root(struct arena *arena)
 {
-    *path = arena_format(arena, "%s/.warpcheck-XXXXXX",
-                         dirname(arena_format(arena, "%s", target->path)));
-    return mkstemp(*path);
+    char *here = getcwd(NULL, 0);
+    if (!here)
+        return NULL;
+    char *folder = arena_format(arena, "%s", (char *)arena_adopt(arena, here));
+    for (char *slash; (slash = strrchr(folder, '/')); *slash = '\0')
+        if (access(arena_format(arena, "%s/.git", folder), F_OK) == 0)
+            return folder;
+    return here;
 }
 
-/* As when the option's value was forgotten, and it took the next word. */
-static bool is_program_or_trace(const char *path)
+/* It need not exist: the program may have been built elsewhere. */
+static const char *source_root(struct arena *arena, const char *given)
 {
-    char start[sizeof TRACE_MAGIC] = "";
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return false;
-    size_t size = fread(start, 1, sizeof start - 1, file);
-    fclose(file);
-    return size == sizeof start - 1 &&
-           (memcmp(start, ELFMAG, SELFMAG) == 0 || memcmp(start, TRACE_MAGIC, size) == 0 ||
-            memcmp(start, "#!", 2) == 0);
+    char *real = given ? realpath(given, NULL) : NULL;
+    return real ? arena_adopt(arena, real) : given ? given : default_source_root(arena);
 }
 
-static bool check_target(struct arena *arena, const char *path, struct target *target)
+bool outputs_prepare(struct report *report, const struct options *options)
 {
-    if (strcmp(path, "-") == 0)
-        return complain("an output needs a file's name; for standard output, give /dev/stdout");
-    if (!resolve(arena, path, target) || (target->exists && access(path, W_OK) != 0))
-        return complain("cannot write %s: %s", path, strerror(errno));
-    if (target->is_stream)
-        return true;
-    if (target->exists && is_program_or_trace(path))
-        return complain("will not replace %s with a report: it is a program or a trace", path);
-    char *temporary;
-    int file = create_temporary(arena, target, &temporary);
-    if (file < 0)
-        return complain("cannot write %s: %s", path, strerror(errno));
-    close(file);
-    unlink(temporary);
-    return true;
+    *report = (struct report){.own_globs = options->own_globs.items,
+                              .forbidden_globs = options->forbidden_globs.items,
+                              .disabled = options->disabled};
+    report->source_root = source_root(&report->arena, options->source_root);
+    bool is_good = check_paths(options);
+    for (size_t i = 0; is_good && i < options->suppression_paths.count; i++)
+        is_good = hiding_add_suppressions(report, options->suppression_paths.items[i]);
+    return is_good &&
+           (!options->baseline_path || hiding_set_baseline(report, options->baseline_path));
 }
 
-bool outputs_check(const struct options *options)
+static bool wants_colour(enum colour_choice choice)
 {
-    struct arena arena = {0};
-    struct target html = {0};
-    struct target json = {0};
-    bool is_good = (!options->html_path || check_target(&arena, options->html_path, &html)) &&
-                   (!options->json_path || check_target(&arena, options->json_path, &json));
-    if (is_good && html.path && json.path && !html.is_stream && strcmp(html.path, json.path) == 0)
-        is_good = complain("--html and --json both name %s", options->json_path);
-    arena_free(&arena);
-    return is_good;
-}
-
-static bool print_and_close(struct report *report, format_function *format, FILE *out)
-{
-    if (!out)
-        return false;
-    format(report, out);
-    bool is_whole = !ferror(out);
-    return fclose(out) == 0 && is_whole;
-}
-
-static bool replace(struct report *report, format_function *format, const struct target *target)
-{
-    char *temporary;
-    int file = create_temporary(&report->arena, target, &temporary);
-    if (file < 0)
-        return false;
-    fchmod(file, target->mode); /* some file systems have no modes */
-    if (print_and_close(report, format, fdopen(file, "w")) && rename(temporary, target->path) == 0)
-        return true;
-    int cause = errno;
-    unlink(temporary);
-    errno = cause;
-    return false;
-}
-
-static bool write_file(struct report *report, format_function *format, const char *path)
-{
-    struct target target;
-    if (!path)
-        return true;
-    if (resolve(&report->arena, path, &target) &&
-        (target.is_stream ? print_and_close(report, format, fopen(path, "ae"))
-                          : replace(report, format, &target)))
-        return true;
-    return complain("cannot write %s: %s", path, strerror(errno));
+    const char *refusal = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    if (choice != COLOUR_AUTO)
+        return choice == COLOUR_ALWAYS;
+    return !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0) &&
+           isatty(STDERR_FILENO);
 }
 
 static int gate(const struct report *report, enum severity fail_on, int program_status)
@@ -173,10 +112,17 @@ static int gate(const struct report *report, enum severity fail_on, int program_
 int outputs_deliver(struct report *report, const struct options *options, int program_status)
 {
     /* The files come first: they must not depend on someone reading stderr to its end. */
-    bool has_html = write_file(report, write_html, options->html_path);
-    bool has_json = write_file(report, write_json, options->json_path);
-    write_text(report, options->all, stderr);
-    if (has_html && options->html_path)
-        complain("the HTML report is %s", options->html_path);
-    return has_html && has_json ? gate(report, options->fail_on, program_status) : STATUS_FAILED;
+    bool has_failed = false;
+    const char *page = NULL;
+    for (enum output output = 0; output < OUTPUT_COUNT; output++) {
+        const char *path = options->output_paths[output];
+        if (path && !output_file_write(path, outputs[output].format, report))
+            has_failed = true;
+        else if (output == OUTPUT_HTML)
+            page = path;
+    }
+    write_text(report, (struct text_style){options->all, wants_colour(options->colour)}, stderr);
+    if (page)
+        complain("the HTML report is %s", page);
+    return has_failed ? STATUS_FAILED : gate(report, options->fail_on, program_status);
 }

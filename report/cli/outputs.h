@@ -4,8 +4,9 @@
 
 #include "report/cli/options.h"
 
-/* Before any work: complains and returns false if an output could not be written. */
-bool outputs_check(const struct options *options);
+/* Before any work: starts the report, and reads what hides findings. Complains and returns false if
+ * that fails or an output could not be written. Either way, the report must be freed. */
+bool outputs_prepare(struct report *report, const struct options *options);
 
 /* An old file is replaced only by a whole new one. Returns the exit status. */
 int outputs_deliver(struct report *report, const struct options *options, int program_status);

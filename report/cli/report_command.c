@@ -59,9 +59,9 @@ static int report_on(struct options *options)
         complain("report needs a trace folder or file; see `warpcheck --help`");
         return STATUS_FAILED;
     }
-    struct report report = {.own_globs = options->own_globs.items, .disabled = options->disabled};
+    struct report report;
     int status = STATUS_FAILED;
-    if (outputs_check(options) && add_traces(&report, options)) {
+    if (outputs_prepare(&report, options) && add_traces(&report, options)) {
         analysis_finish(&report);
         status = outputs_deliver(&report, options, 0);
     }

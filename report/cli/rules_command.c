@@ -5,7 +5,7 @@
 #include "report/base/escape.h"
 #include "report/base/status.h"
 #include "report/cli/commands.h"
-#include "report/rules/rule.h"
+#include "report/hiding/rule_names.h"
 
 #define PAGE_WIDTH 100
 
@@ -90,13 +90,13 @@ static void print_page(void)
 static void print_list(void)
 {
     for (const struct rule *const *rule = all_rules; rule < all_rules + rule_count; rule++)
-        printf("%-20s %-8.*s %s\n", (*rule)->id, usual_level_length(*rule), (*rule)->level,
+        printf("%-22s %-8.*s %s\n", (*rule)->id, usual_level_length(*rule), (*rule)->level,
                (*rule)->summary);
 }
 
 int rules_command(char **words)
 {
-    const struct rule *rule = words[0] ? rule_find(words[0]) : NULL;
+    const struct rule *rule = words[0] ? rule_named(words[0]) : NULL;
     if (!words[0]) {
         print_list();
     } else if (words[1]) {
@@ -107,7 +107,9 @@ int rules_command(char **words)
     } else if (rule) {
         explain(rule, false);
     } else {
-        complain("there is no rule '%s'; see `warpcheck rules`", words[0]);
+        struct arena arena = {0};
+        complain("%s", no_such_rule(&arena, words[0]));
+        arena_free(&arena);
         return STATUS_FAILED;
     }
     return 0;

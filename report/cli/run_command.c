@@ -10,7 +10,9 @@
 #include "report/base/figures.h"
 #include "report/base/status.h"
 #include "report/cli/commands.h"
+#include "report/cli/compile.h"
 #include "report/cli/outputs.h"
+#include "report/cli/parallel.h"
 #include "report/cli/program.h"
 #include "report/cli/trace_files.h"
 #include "report/model/analysis.h"
@@ -20,6 +22,7 @@
 struct run {
     struct options *options;
     struct arena *arena;
+    struct job job;
     const char *id;
     const char *trace_folder;
     const char *private_folder; /* NULL until one is needed */
@@ -99,11 +102,6 @@ static bool can_start(const struct options *options)
 {
     if (!options->operands.count)
         return complain("run needs a program; see `warpcheck --help`");
-    const char *program = options->operands.items[0];
-    const char *suffix = strrchr(program, '.');
-    if (suffix && strcmp(suffix, ".cu") == 0)
-        return complain(
-            "%s is a source file; build it with `nvcc -g -lineinfo`, and run the result", program);
     if (options->settings.device == DEVICE_GPU && !settings_gpu_present())
         return complain("--device gpu: %s; see `warpcheck doctor`, or use --device cpu",
                         settings_driver_installed()
@@ -112,12 +110,24 @@ static bool can_start(const struct options *options)
     return true;
 }
 
+/* A job that has waited for its turn should run, even if the folder is wrong. */
+static const char *choose_trace_folder(struct run *run)
+{
+    const char *asked = run->options->settings.trace_folder;
+    const char *folder = asked ? folder_prepare(run->arena, asked) : private_folder(run);
+    if (folder || !asked)
+        return folder;
+    folder = folder_create_private(run->arena);
+    if (folder)
+        complain("the trace goes to %s instead, and stays there", folder);
+    return folder;
+}
+
 static bool prepare(struct run *run)
 {
-    const char *kept = run->options->settings.trace_folder;
-    run->trace_folder = kept ? folder_prepare(run->arena, kept) : private_folder(run);
-    const char *shim = run->trace_folder && outputs_check(run->options) ? find_shim(run) : NULL;
-    if (!shim)
+    const char *shim = find_shim(run);
+    run->trace_folder = shim ? choose_trace_folder(run) : NULL;
+    if (!run->trace_folder)
         return false;
     run->id = new_run_id(run->arena);
     if (setenv("LD_PRELOAD", preload_list(run->arena, shim), true) == 0 &&
@@ -151,41 +161,58 @@ static bool add_own_traces(struct report *report, const struct run *run)
     return is_good;
 }
 
-static int run_and_report(struct run *run, const struct held_signals *signals)
+/* The words to execute; NULL, with the status, if a source file cannot be built. */
+static const char *const *command_to_run(struct run *run, const struct held_signals *signals,
+                                         int *status)
 {
-    const struct options *options = run->options;
+    struct options *options = run->options;
+    if (!is_cuda_source(options->operands.items[0]))
+        return options->operands.items;
+    const char **words = arena_array(run->arena, options->operands.count + 1, sizeof *words);
+    memcpy(words, options->operands.items, options->operands.count * sizeof *words);
+    words[0] =
+        private_folder(run) ? compile_source(options, run->private_folder, signals, status) : NULL;
+    return words[0] ? words : NULL;
+}
+
+static int run_and_report(struct run *run, struct report *report,
+                          const struct held_signals *signals)
+{
     int status = STATUS_FAILED;
-    if (!prepare(run) || !program_run(options->operands.items, signals, &status))
+    const char *const *command = command_to_run(run, signals, &status);
+    if (!command || !prepare(run))
         return status;
-    struct report report = {
-        .own_globs = options->own_globs.items,
-        .disabled = options->disabled,
-        .command = options->operands.items,
-        .has_exit_status = true,
-        .exit_status = status,
-    };
-    status = STATUS_FAILED;
-    if (add_own_traces(&report, run)) {
-        analysis_finish(&report);
-        status = outputs_deliver(&report, options, report.exit_status);
-    }
-    report_free(&report);
-    return status;
+    /* Before the run, since launchers kill every rank when one fails. */
+    if (run->job.rank)
+        parallel_name_merge(&run->job, run->options, run->trace_folder);
+    if (!program_run(command, signals, &status) || run->job.rank)
+        return status;
+    report->command = run->options->operands.items;
+    report->has_exit_status = true;
+    report->exit_status = status;
+    if (!add_own_traces(report, run))
+        return STATUS_FAILED;
+    analysis_finish(report);
+    return outputs_deliver(report, run->options, status);
 }
 
 int run_command(char **words)
 {
     struct options options;
+    struct report report = {0};
+    struct run run = {.options = &options, .arena = &options.arena, .job = job_of_this_process()};
     int status = STATUS_FAILED;
-    if (options_parse(&options, words, true) && can_start(&options)) {
-        struct run run = {.options = &options, .arena = &options.arena};
+    if (options_parse(&options, words, true) && can_start(&options) &&
+        (run.job.rank ? parallel_prepare(&run.job, &options)
+                      : outputs_prepare(&report, &options))) {
         struct held_signals signals;
         signals_hold(&signals);
-        status = run_and_report(&run, &signals);
+        status = run_and_report(&run, &report, &signals);
         if (run.private_folder)
             folder_remove(run.private_folder);
         signals_release(&signals);
     }
+    report_free(&report);
     options_free(&options);
     return status;
 }

@@ -2,17 +2,40 @@
 #ifndef REPORT_FORMATS_FORMATS_H
 #define REPORT_FORMATS_FORMATS_H
 
-#include <jansson.h>
 #include <stdio.h>
+#include <string.h>
 
-#include "report/model/report.h"
+#include "report/model/finding.h"
 
-/* With `all`, notes are shown and not only counted. */
-void write_text(struct report *report, bool all, FILE *out);
-void write_json(struct report *report, FILE *out);
-void write_html(struct report *report, FILE *out);
+#define WARPCHECK_VERSION "0.1.0"
+#define JSON_REPORT_VERSION 1
+#define JSON_DUMP_FLAGS (JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12))
 
-/* The document that docs/json.md describes. The page is drawn from it too. */
+struct text_style {
+    bool shows_all; /* notes are shown and not only counted, and no list is cut */
+    bool has_colour;
+};
+
+typedef void format_function(struct report *report, FILE *out);
+format_function write_json, write_html, write_sarif;
+void write_text(struct report *report, struct text_style style, FILE *out);
+
+/* The document that docs/json.md describes, and parts of it. The page is drawn from it too. */
 json_t *report_as_json(struct report *report);
+json_t *finding_as_json(const struct finding *finding);
+json_t *location_as_json(const struct location *location);
+json_t *kernels_as_json(struct report *report);
+
+/* Prints it with indentation, and takes the reference. */
+void write_document(json_t *document, FILE *out);
+
+/* The rest of a path that lies in the folder, or NULL. `folder` may be NULL. */
+static inline const char *path_below(const char *folder, const char *path)
+{
+    size_t length = folder ? strlen(folder) : 0;
+    length -= length && folder[length - 1] == '/';
+    bool is_inside = length && strncmp(path, folder, length) == 0 && path[length] == '/';
+    return is_inside ? path + length + 1 : NULL;
+}
 
 #endif

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "report/base/escape.h"
+#include "report/hiding/suppressions.h"
+#include "report/model/jobs.h"
 #include "report/rules/rule.h"
 
 static void empty(struct finding *finding)
@@ -12,16 +14,23 @@ static void empty(struct finding *finding)
     free(finding->devices.items);
     free(finding->related.items);
     free(finding->symptoms.items);
+    free(finding->ranks.items);
     free(finding->tally);
     json_decref(finding->evidence);
 }
 
-/* A launch stands in for many places, so there the kernel is part of the location. */
+/* A launch stands in for many places, so there the kernel is part of the location. Suppressed
+ * occurrences stay apart, so that they neither add to the others nor hide them. */
 static struct finding *slot_for(struct check *check, const struct location *location,
-                                const char *kernel)
+                                const char *kernel, const struct occurrence *occurrence)
 {
-    const void *key[] = {check->rule, location_key(check->report, location), kernel};
-    return table_at(&check->report->findings_by_place, key, sizeof key, sizeof(struct finding));
+    struct report *report = check->report;
+    const struct suppression *suppression = suppressions_match(report->suppressions, occurrence);
+    const void *key[] = {check->rule, location_key(report, location), kernel, suppression};
+    struct finding *finding =
+        table_at(&report->findings_by_place, key, sizeof key, sizeof *finding);
+    finding->suppression = suppression;
+    return finding;
 }
 
 static void start_afresh(struct finding *finding, const struct rule *rule, enum severity severity,
@@ -32,6 +41,7 @@ static void start_afresh(struct finding *finding, const struct rule *rule, enum 
         .rule = rule,
         .severity = severity,
         .blame = blame,
+        .suppression = finding->suppression,
         .tally = must(calloc(1, rule->tally_size + 1)),
         .evidence = must(json_object()),
     };
@@ -50,16 +60,22 @@ struct finding *finding_at(struct check *check, const struct site *site, struct 
                            enum severity severity)
 {
     severity = blame.library ? SEVERITY_NOTE : severity;
-    struct finding *finding = slot_for(check, blame.location, NULL);
+    const char *kernel = site->kernel ? symbols_short_name(blame.symbols, site->kernel) : NULL;
+    const struct occurrence occurrence = {.rule = check->rule,
+                                          .host_stack = site->stack,
+                                          .kernel = kernel,
+                                          .mangled_kernel = site->kernel};
+    struct finding *finding = slot_for(check, blame.location, NULL, &occurrence);
     if (severity < finding->severity)
         return NULL;
     if (severity > finding->severity) {
         start_afresh(finding, check->rule, severity, blame);
         finding->site = site;
-        if (site->kernel)
-            finding->kernel = symbols_short_name(blame.symbols, site->kernel);
+        finding->kernel = kernel;
     }
     add_device(finding, site->device);
+    if (check->process)
+        ranks_add_process(&finding->ranks, check->process);
     return finding;
 }
 
@@ -90,8 +106,18 @@ struct finding *finding_in_kernel(struct check *check, const struct kernel *kern
 {
     struct blame blame = blame_in_kernel(kernel, site);
     severity = blame.library ? SEVERITY_NOTE : severity;
-    struct finding *finding = slot_for(check, blame.location, site->line ? NULL : kernel->mangled);
+    const struct occurrence occurrence = {
+        .rule = check->rule,
+        .host_stack = kernel->launch ? kernel->launch->stack : (struct location_list){0},
+        .device_stack = site->locations,
+        .kernel = kernel->name,
+        .mangled_kernel = kernel->mangled,
+    };
+    struct finding *finding =
+        slot_for(check, blame.location, site->line ? NULL : kernel->mangled, &occurrence);
     uint64_t total = finding->count + count;
+    rank_list ranks = finding->ranks;
+    finding->ranks = (rank_list){0};
     bool is_worse =
         severity != finding->severity ? severity > finding->severity : weight > finding->weight;
     if (is_worse) {
@@ -99,9 +125,17 @@ struct finding *finding_in_kernel(struct check *check, const struct kernel *kern
         finding->site = kernel->launch;
         finding->device_stack = site->locations;
         finding->kernel = kernel->name;
+        finding->is_in_kernel = true;
+        finding->instruction = check->process ? NULL : site;
+        finding->counted_in = check->process ? NULL : kernel;
         finding->weight = weight;
         add_device(finding, kernel->device);
     }
+    if (check->process)
+        ranks_add_process(&ranks, check->process);
+    else
+        ranks_add_kernel(&ranks, check->report, kernel);
+    finding->ranks = ranks;
     finding->count = total;
     return is_worse ? finding : NULL;
 }
@@ -109,7 +143,7 @@ struct finding *finding_in_kernel(struct check *check, const struct kernel *kern
 void finding_relate(struct finding *finding, const struct location *location, const char *label)
 {
     if (location->file || location->module)
-        LIST_ADD(finding->related, (struct related){location, label});
+        LIST_ADD(finding->related, (struct related){.location = location, .label = label});
 }
 
 void finding_supersede(struct finding *finding, const char *rule_id,
@@ -120,7 +154,8 @@ void finding_supersede(struct finding *finding, const char *rule_id,
 
 static void mark_symptom(struct report *report, const struct finding *cause, struct symptom symptom)
 {
-    const void *key[] = {rule_find(symptom.rule_id), location_key(report, symptom.location), NULL};
+    const void *key[] = {rule_find(symptom.rule_id), location_key(report, symptom.location), NULL,
+                         NULL};
     struct finding *finding = table_find(&report->findings_by_place, key, sizeof key);
     if (finding && finding != cause && finding->severity <= cause->severity)
         finding->is_superseded = true;
@@ -162,6 +197,25 @@ void finding_text(struct finding *finding, const char *name, const char *value)
 const char *severity_name(enum severity severity)
 {
     return severity == SEVERITY_ERROR ? "error" : severity == SEVERITY_WARNING ? "warning" : "note";
+}
+
+enum severity severity_named(const char *name)
+{
+    for (enum severity severity = SEVERITY_NOTE; severity <= SEVERITY_ERROR; severity++)
+        if (strcmp(name, severity_name(severity)) == 0)
+            return severity;
+    return 0;
+}
+
+const char *hiding_name(enum hiding hiding)
+{
+    static const char *const names[HIDING_COUNT] = {
+        [HIDDEN_BY_DISABLE] = "disable",
+        [HIDDEN_BY_SUPPRESSION] = "suppressions",
+        [HIDDEN_BY_COMMENT] = "comments",
+        [HIDDEN_BY_BASELINE] = "baseline",
+    };
+    return names[hiding];
 }
 
 size_t findings_count(const struct report *report, enum severity severity)

@@ -18,7 +18,13 @@ enum severity {
 
 struct related {
     const struct location *location;
-    const char *label; /* what happens there */
+    const char *label;  /* what happens there */
+    const char *source; /* its line, if findings_finish() has found it */
+};
+
+enum source_problem {
+    SOURCE_IS_MISSING = 1,
+    SOURCE_HAS_CHANGED,
 };
 
 struct symptom {
@@ -33,6 +39,11 @@ struct finding {
     const struct site *site; /* the call, or the kernel's launch; may be NULL */
     struct location_list device_stack;
     const char *kernel;
+    bool is_in_kernel;                     /* and not about a call */
+    const struct kernel_site *instruction; /* the one at fault, if a kernel's counts show it */
+    const struct kernel *counted_in;       /* that kernel */
+    const struct suppression *suppression; /* that all its occurrences match, or NULL */
+    rank_list ranks;
     LIST(const struct device *) devices;
     LIST(struct related) related;
     LIST(struct symptom) symptoms;
@@ -44,12 +55,17 @@ struct finding {
     const char *detail; /* the evidence in words; may be NULL */
     const char *fix;
     json_t *evidence;
-    uint64_t cost_ns; /* these two rank it within its severity; `weight` only within its rule */
-    double weight;
+
+    /* These rank it within its severity, in this order. */
+    uint64_t cost_ns;
+    double wasted; /* a warp's steps in the measured launches: sectors, wavefronts, instructions */
+    double weight; /* only within its rule */
 
     /* Set by findings_finish(). The middle line is the finding's; all are NULL without source. */
     const char *excerpt[2 * EXCERPT_CONTEXT + 1];
+    enum source_problem source_problem;
     char fingerprint[17];
+    enum hiding hidden;
 };
 
 /* The finding of a host rule, to add to. A library's is lowered to a note. Only its most severe
@@ -80,8 +96,10 @@ void finding_flag(struct finding *finding, const char *name, bool value);
 void finding_text(struct finding *finding, const char *name, const char *value);
 
 const char *severity_name(enum severity severity);
+enum severity severity_named(const char *name); /* 0 if none */
+const char *hiding_name(enum hiding hiding);
 
-/* Words, fingerprints and ranks the findings, and fetches their source. */
+/* Words, fingerprints, ranks and hides the findings, and fetches their source. */
 void findings_finish(struct report *report);
 
 size_t findings_count(const struct report *report, enum severity severity);

@@ -1,14 +1,13 @@
 /* The last steps for findings: words, source, fingerprint and rank. */
-#include <ctype.h>
-#include <inttypes.h>
-#include <stdio.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "report/model/finding.h"
+#include "report/hiding/hiding.h"
+#include "report/model/fingerprint.h"
+#include "report/model/jobs.h"
 #include "report/rules/rule.h"
-
-#define FNV_OFFSET UINT64_C(0xcbf29ce484222325)
-#define FNV_PRIME UINT64_C(0x100000001b3)
 
 static const char debug_hint[] = "for source lines, build with `nvcc -g -lineinfo`; in CMake, "
                                  "-DCMAKE_BUILD_TYPE=RelWithDebInfo -DCMAKE_CUDA_FLAGS=-lineinfo";
@@ -22,30 +21,52 @@ static void fetch_excerpt(struct finding *finding)
             finding->excerpt[i] =
                 symbols_source_line(blame->symbols, location->file,
                                     location->line + i - EXCERPT_CONTEXT, blame->built_ns);
+    if (location->file && location->line && !finding->excerpt[EXCERPT_CONTEXT])
+        finding->source_problem =
+            access(location->file, R_OK) == 0 ? SOURCE_HAS_CHANGED : SOURCE_IS_MISSING;
 }
 
-static uint64_t hash_without_spaces(uint64_t hash, const char *text)
+/* The time of the build is known only for the finding's own module. */
+static void fetch_related(struct finding *finding)
 {
-    for (; text && *text; text++)
-        if (!isspace((unsigned char)*text))
-            hash = (hash ^ (unsigned char)*text) * FNV_PRIME;
-    return hash * FNV_PRIME;
+    const struct blame *blame = &finding->blame;
+    const char *built = finding->is_in_kernel && finding->site
+                            ? finding->site->caller.location->module
+                            : blame->location->module;
+    for (size_t i = 0; i < finding->related.count; i++) {
+        struct related *related = &finding->related.items[i];
+        const struct location *there = related->location;
+        if (there->file && (!there->module || (built && strcmp(there->module, built) == 0)))
+            related->source =
+                symbols_source_line(blame->symbols, there->file, there->line, blame->built_ns);
+    }
 }
 
-/* Leaves out folders, line numbers and addresses, which a move, an edit or a rebuild changes.
- * Findings that are otherwise alike are numbered in the order of their lines. */
-static void set_fingerprint(struct finding *finding, struct map *seen)
+/* The mean time of a launch, from any trace of this kernel on this device; 0 if none has it. */
+static double launch_ns(const struct report *report, const struct kernel *kernel)
 {
-    const struct location *location = finding->blame.location;
-    const char *path = location->file ? location->file : location->module;
-    const char *parts[] = {finding->rule->id, path ? basename(path) : NULL, location->function,
-                           finding->excerpt[EXCERPT_CONTEXT]};
-    uint64_t hash = FNV_OFFSET;
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        hash = hash_without_spaces(hash, parts[i]);
-    struct map_entry *alike = must(map_add(seen, &hash, sizeof hash));
-    hash = (hash ^ alike->number++) * FNV_PRIME;
-    snprintf(finding->fingerprint, sizeof finding->fingerprint, "%016" PRIx64, hash);
+    for (size_t i = 0; kernel->source != SOURCE_EMULATOR && i < report->kernels.values.count; i++) {
+        const struct kernel *other = report->kernels.values.items[i];
+        if (other->mangled == kernel->mangled && other->program == kernel->program &&
+            other->device == kernel->device && kernel_has(other, TRACE_DURATION_NS))
+            return ratio_of(other->metrics[TRACE_DURATION_NS], other->measured_launches);
+    }
+    return 0;
+}
+
+/* Spreads the waste over all launches, and charges it its share of the kernel's measured time. That
+ * is good enough for an order but not for a promise, so no output shows it. */
+static void weigh_waste(const struct report *report, struct finding *finding)
+{
+    const struct kernel *kernel = finding->counted_in;
+    if (!kernel || finding->wasted <= 0)
+        return;
+    double share =
+        finding->wasted / (finding->wasted + (double)kernel->metrics[TRACE_WARP_INSTRUCTIONS]);
+    if (!finding->cost_ns)
+        finding->cost_ns =
+            (uint64_t)fmin(share * launch_ns(report, kernel) * (double)kernel->launches, 0x1p63);
+    finding->wasted *= fmax(1, ratio_of(kernel->launches, kernel->measured_launches));
 }
 
 static int compare_texts(const char *a, const char *b)
@@ -63,6 +84,7 @@ static int by_place(const void *left, const void *right)
     order = order ? order : COMPARE(here->line, there->line);
     order = order ? order : compare_texts(here->module, there->module);
     order = order ? order : COMPARE(here->offset, there->offset);
+    order = order ? order : COMPARE(a->suppression != NULL, b->suppression != NULL);
     return order ? order : compare_texts(a->kernel, b->kernel);
 }
 
@@ -73,6 +95,7 @@ static int by_rank(const void *left, const void *right)
     int order = COMPARE(b->severity, a->severity);
     order = order ? order : COMPARE(a->blame.library, b->blame.library);
     order = order ? order : COMPARE(b->cost_ns, a->cost_ns);
+    order = order ? order : COMPARE(b->wasted, a->wasted);
     order = order ? order : COMPARE(rule_bit(a->rule), rule_bit(b->rule));
     order = order ? order : COMPARE(b->weight, a->weight);
     return order ? order : by_place(left, right);
@@ -81,7 +104,7 @@ static int by_rank(const void *left, const void *right)
 /* Whole-kernel counters give no line however the program was built. */
 static bool lacks_debug_information(const struct finding *finding)
 {
-    bool lacks_device_line = finding->rule->judge_kernel && !finding->device_stack.count &&
+    bool lacks_device_line = finding->is_in_kernel && !finding->device_stack.count &&
                              !json_object_get(finding->evidence, "whole_kernel");
     return !finding->blame.library && (!finding->blame.location->file || lacks_device_line);
 }
@@ -89,6 +112,7 @@ static bool lacks_debug_information(const struct finding *finding)
 void findings_finish(struct report *report)
 {
     struct map fingerprints = {0};
+    jobs_finish(report);
     findings_mark_superseded(report);
     LIST_SORT(report->findings_by_place.values, by_place);
     for (size_t i = 0; i < report->findings_by_place.values.count; i++) {
@@ -97,17 +121,17 @@ void findings_finish(struct report *report)
             finding->rule->describe(report, finding);
         /* For a hidden finding too, so that the seal has it when a later report shows it. */
         fetch_excerpt(finding);
-        set_fingerprint(finding, &fingerprints);
-        if (finding->is_superseded)
-            continue;
-        if (report->disabled & rule_bit(finding->rule)) {
-            report->hidden++;
-            continue;
-        }
-        LIST_ADD(report->findings, finding);
-        if (lacks_debug_information(finding))
-            report->hint = debug_hint;
+        fetch_related(finding);
+        fingerprint_set(report, finding, &fingerprints);
+        weigh_waste(report, finding);
+        ranks_finish(&finding->ranks);
+        if (!finding->is_superseded)
+            LIST_ADD(report->findings, finding);
     }
-    map_clear(&fingerprints, NULL);
+    map_clear(&fingerprints, free);
     LIST_SORT(report->findings, by_rank);
+    hiding_apply(report);
+    for (size_t i = 0; i < report->findings.count; i++)
+        if (lacks_debug_information(report->findings.items[i]))
+            report->hint = debug_hint;
 }

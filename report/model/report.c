@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/hiding/hiding.h"
 #include "report/model/finding.h"
 #include "report/model/folders.h"
-#include "report/model/kernels.h"
+#include "report/model/jobs.h"
 
 const char *report_text(struct report *report, const char *text)
 {
@@ -53,6 +54,9 @@ struct gap *report_gap(struct report *report, const char *what, const char *why,
 void report_free(struct report *report)
 {
     findings_free(report);
+    hiding_free(report);
+    jobs_free(report);
+    json_decref(report->advice);
     kernels_free(report);
     folders_close(report);
     free(report->processes.items);

@@ -2,6 +2,7 @@
 #ifndef REPORT_MODEL_REPORT_H
 #define REPORT_MODEL_REPORT_H
 
+#include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -12,6 +13,17 @@
 
 /* Bit i stands for all_rules[i]. */
 typedef uint64_t rule_set;
+
+typedef LIST(uint32_t) rank_list;
+
+enum hiding {
+    NOT_HIDDEN,
+    HIDDEN_BY_DISABLE,
+    HIDDEN_BY_SUPPRESSION,
+    HIDDEN_BY_COMMENT,
+    HIDDEN_BY_BASELINE,
+    HIDING_COUNT,
+};
 
 struct device {
     enum trace_device_kind kind;
@@ -24,7 +36,8 @@ struct gap {
     const char *what;
     const char *why;
     const char *remedy;
-    rule_set rules; /* those that did not run at all for this reason */
+    rule_set rules;  /* those that did not run at all for this reason */
+    bool is_routine; /* this kind of device never checks it */
 };
 
 struct process_summary {
@@ -49,8 +62,12 @@ struct gpu_totals {
 
 struct report {
     /* Set by the caller before the first trace. */
-    const char *const *own_globs; /* ends with NULL */
+    const char *const *own_globs;       /* ends with NULL */
+    const char *const *forbidden_globs; /* likewise; may be NULL */
     rule_set disabled;
+    struct suppressions *suppressions; /* these three may be NULL */
+    struct baseline *baseline;
+    const char *source_root;    /* SARIF's paths start here */
     const char *const *command; /* NULL: the first process's */
     bool has_exit_status;
     int exit_status;
@@ -66,11 +83,16 @@ struct report {
     rule_set checked;       /* ran on at least one process */
 
     LIST(struct finding *) findings; /* ranked, without the hidden ones */
-    uint64_t hidden;
-    const char *hint; /* how to get source lines, if a finding lacks one */
+    LIST(struct finding *) hidden_findings;
+    uint64_t hidden_by[HIDING_COUNT];
+    rank_list missing_ranks;
+    json_t *comparison; /* with the baseline, or NULL; docs/json.md describes these two */
+    json_t *advice;     /* a language model's, or NULL */
+    const char *hint;   /* how to get source lines, if a finding lacks one */
 
     struct table findings_by_place;
-    struct table folders; /* struct trace_folder */
+    struct table jobs, ranks_by_kernel; /* see jobs.c */
+    struct table folders;               /* struct trace_folder */
     struct map texts;
     struct arena arena;
 };

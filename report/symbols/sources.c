@@ -1,5 +1,7 @@
 #include "report/symbols/sources.h"
 
+#include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -73,7 +75,11 @@ const char *sources_line(struct sources *sources, const char *file, unsigned lin
 {
     if (!file || !line)
         return NULL;
-    const char *sealed = seal_get_line(sources->seal, file, line);
+    /* One folder may hold the traces of several builds. Older seals name no build. */
+    char key[PATH_MAX + sizeof "@18446744073709551615"];
+    snprintf(key, sizeof key, built_ns ? "%.*s@%" PRIu64 : "%.*s", PATH_MAX, file, built_ns);
+    const char *sealed = seal_get_line(sources->seal, key, line);
+    sealed = sealed ? sealed : seal_get_line(sources->seal, file, line);
     if (sealed)
         return sealed;
     struct map_entry *entry = cache_by_text(&sources->files, file);
@@ -82,6 +88,6 @@ const char *sources_line(struct sources *sources, const char *file, unsigned lin
     const struct source_file *source = entry->pointer;
     if (line > source->line_count || (built_ns && source->modified_ns > built_ns))
         return NULL;
-    seal_put_line(sources->seal, file, line, source->lines[line - 1]);
+    seal_put_line(sources->seal, key, line, source->lines[line - 1]);
     return source->lines[line - 1];
 }

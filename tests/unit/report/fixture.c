@@ -181,7 +181,7 @@ static const char *capture(void (*format)(struct report *, FILE *), bool all)
     if (format)
         format(&fixture.report, out);
     else
-        write_text(&fixture.report, all, out);
+        write_text(&fixture.report, (struct text_style){.shows_all = all}, out);
     fclose(out);
     return arena_adopt(&fixture.arena, buffer);
 }

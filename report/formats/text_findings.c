@@ -1,0 +1,130 @@
+/* Findings as a compiler's diagnostics. */
+#include <string.h>
+
+#include "report/base/escape.h"
+#include "report/formats/printer.h"
+#include "report/model/jobs.h"
+#include "report/rules/rule.h"
+
+#define MOST_FINDINGS 100
+#define MOST_CALLERS 3
+#define MOST_SOURCE_BYTES 200
+
+static const char *add_frame(const struct printer *printer, const char *text, const char *verb,
+                             const struct location *location)
+{
+    struct report *report = printer->report;
+    return report_format(report, "%s%s%s from %s (%s)", text, *text ? ", " : "", verb,
+                         location->function ? brief_name(report, location->function) : "?",
+                         place_of(printer, location, true));
+}
+
+static const char *add_callers(const struct printer *printer, const char *text,
+                               struct location_list stack, const struct location *here)
+{
+    bool is_past = false;
+    for (size_t i = 0, shown = 0; i < stack.count && shown < MOST_CALLERS; i++) {
+        const struct location *frame = &stack.items[i];
+        if (is_past && frame->origin == ORIGIN_OWN && (frame->file || frame->function)) {
+            text = add_frame(printer, text, "called", frame);
+            shown++;
+        }
+        is_past |= frame == here;
+    }
+    return text;
+}
+
+/* Such as "in step, called from main (solver.cu:48)". */
+static void print_context(const struct printer *printer, const struct finding *finding)
+{
+    struct report *report = printer->report;
+    const struct location *here = finding->blame.location;
+    const struct site *site = finding->site;
+    const char *function = here->function;
+    if (finding->is_in_kernel && (!function || (site && here == site->caller.location)))
+        function = finding->kernel;
+    const char *text = function ? report_format(report, "in %s", brief_name(report, function)) : "";
+    const char *called = add_callers(printer, text, finding->device_stack, here);
+    /* A function that was not inlined has no frame for its kernel. */
+    if (finding->is_in_kernel && called == text && finding->kernel && function &&
+        strcmp(function, finding->kernel) != 0)
+        called = report_format(report, "%s of %s", text, brief_name(report, finding->kernel));
+    text = called;
+    if (site && !finding->is_in_kernel)
+        text = add_callers(printer, text, site->stack, here);
+    else if (site && site->stack.count)
+        text = add_frame(printer, text, "launched", site->caller.location);
+    if (*text)
+        print_line(printer->out, "  %s", text);
+}
+
+static void print_source_line(const struct printer *printer, unsigned number, const char *line)
+{
+    size_t length = strnlen(line, MOST_SOURCE_BYTES);
+    while (length && (line[length] & 0xc0) == 0x80) /* not within a character */
+        length--;
+    print_part(printer, INK_FAINT, "%5u | ", number);
+    print_line(printer->out, "%.*s%s", (int)length, line, line[length] ? "..." : "");
+}
+
+static void print_source(const struct printer *printer, const struct finding *finding)
+{
+    const char *line = finding->excerpt[EXCERPT_CONTEXT];
+    if (line) {
+        print_source_line(printer, finding->blame.location->line, line);
+    } else if (finding->source_problem) {
+        print_part(printer, INK_FAINT, "      | (the source %s)",
+                   finding->source_problem == SOURCE_IS_MISSING ? "is missing"
+                                                                : "has changed since the build");
+        fputc('\n', printer->out);
+    }
+}
+
+static void print_related(const struct printer *printer, const struct finding *finding,
+                          const struct related *related)
+{
+    const struct location *here = finding->blame.location;
+    const struct location *there = related->location;
+    print_line(printer->out, "  %s at %s", related->label, place_of(printer, there, true));
+    if (related->source &&
+        (there->line != here->line || !here->file || strcmp(there->file, here->file) != 0))
+        print_source_line(printer, there->line, related->source);
+}
+
+static void print_finding(const struct printer *printer, const struct finding *finding)
+{
+    struct report *report = printer->report;
+    FILE *out = printer->out;
+    print_part(printer, INK_BOLD, "%s: ", place_of(printer, finding->blame.location, false));
+    print_part(printer, ink_of(finding->severity), "%s: ", severity_name(finding->severity));
+    print_part(printer, INK_BOLD, "%s%s", finding->blame.library ? "in a library, " : "",
+               finding->message);
+    print_line(out, " [%s]", finding->rule->id);
+    print_source(printer, finding);
+    print_context(printer, finding);
+    if (finding->detail)
+        print_line(out, "  %s", finding->detail);
+    if (report->devices.values.count > 1 && !finding->is_in_kernel)
+        print_line(out, "  seen on %s",
+                   device_labels(report, (const void *const *)finding->devices.items,
+                                 finding->devices.count));
+    if (finding->ranks.count)
+        print_line(out, "  on %s", ranks_text(report, &finding->ranks));
+    for (size_t i = 0; i < finding->related.count; i++)
+        print_related(printer, finding, &finding->related.items[i]);
+    print_part(printer, INK_GOOD, "  fix:");
+    print_line(out, " %s", finding->fix);
+    fputc('\n', out);
+}
+
+size_t print_findings(const struct printer *printer)
+{
+    const struct report *report = printer->report;
+    size_t wanted = report->findings.count;
+    if (!printer->style.shows_all)
+        wanted -= findings_count(report, SEVERITY_NOTE);
+    size_t shown = printer->style.shows_all || wanted < MOST_FINDINGS ? wanted : MOST_FINDINGS;
+    for (size_t i = 0; i < shown; i++)
+        print_finding(printer, report->findings.items[i]);
+    return wanted - shown;
+}

@@ -1,0 +1,77 @@
+#include "report/hiding/baseline.h"
+
+#include <string.h>
+
+#include "report/base/escape.h"
+#include "report/formats/formats.h"
+#include "report/hiding/text_file.h"
+
+#define HOW_TO_MAKE_ONE "make a baseline with --json"
+
+/* Returns NULL, or what is wrong. Unknown fields and rules are a later release's, and are kept. */
+static const char *take_findings(struct baseline *baseline, json_t *document, const char *key)
+{
+    json_t *findings = json_object_get(document, key);
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        json_t *finding = json_array_get(findings, i);
+        const char *hidden_by = json_text_at(finding, "hidden_by");
+        if (!json_text_at(finding, "rule") || !json_text_at(finding, "fingerprint"))
+            return arena_format(&baseline->arena, "%s[%zu] lacks its rule or its fingerprint", key,
+                                i);
+        if (!hidden_by || strcmp(hidden_by, hiding_name(HIDDEN_BY_BASELINE)) == 0)
+            json_add(baseline->findings, json_incref(finding));
+    }
+    return NULL;
+}
+
+static const char *take_document(struct baseline *baseline, json_t *document)
+{
+    double version = json_number_value(json_object_get(document, "version"));
+    if (json_object_get(document, "runs"))
+        return "it is SARIF; " HOW_TO_MAKE_ONE;
+    if (version > JSON_REPORT_VERSION)
+        return arena_format(&baseline->arena, "its version, %g, is newer than this warpcheck",
+                            version);
+    if (version < 1 || !json_is_array(json_object_get(document, "findings")))
+        return "it is not a warpcheck report; " HOW_TO_MAKE_ONE;
+    baseline->kernels = json_incref(json_object_get(document, "kernels"));
+    baseline->findings = must(json_array());
+    const char *problem = take_findings(baseline, document, "findings");
+    return problem ? problem : take_findings(baseline, document, "hidden_findings");
+}
+
+const char *baseline_parse(struct baseline *baseline, const char *path, const char *bytes,
+                           size_t size)
+{
+    struct arena *arena = &baseline->arena;
+    struct text text = {size ? bytes : "", size};
+    const char *problem = text_check(arena, &text, BASELINE_MOST_BYTES);
+    baseline->path = path;
+    if (!problem) {
+        json_error_t error;
+        json_t *document = json_loadb(text.bytes, text.size, 0, &error);
+        if (!document)
+            return arena_format(arena, "%s:%d: it is not JSON (%s); " HOW_TO_MAKE_ONE, path,
+                                error.line, error.text);
+        problem = take_document(baseline, document);
+        json_decref(document);
+    }
+    return problem ? arena_format(arena, "%s: %s", path, problem) : NULL;
+}
+
+bool baseline_read(struct baseline *baseline, const char *path)
+{
+    struct arena scratch = {0};
+    struct text text;
+    bool is_read = text_read(&scratch, path, BASELINE_MOST_BYTES, &text);
+    const char *problem = is_read ? baseline_parse(baseline, path, text.bytes, text.size) : NULL;
+    arena_free(&scratch);
+    return problem ? complain("%s", problem) : is_read;
+}
+
+void baseline_free(struct baseline *baseline)
+{
+    json_decref(baseline->findings);
+    json_decref(baseline->kernels);
+    arena_free(&baseline->arena);
+}
