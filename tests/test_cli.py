@@ -49,12 +49,16 @@ def test_every_option_in_the_help_is_documented():
     [
         ("audit .", "unknown command 'audit'"),
         ("run", "needs a program"),
-        ("run --sarif out.sarif echo", "unknown option '--sarif'"),
-        ("run --baseline=old.json echo", "unknown option '--baseline'"),
-        ("run --suppressions file echo", "unknown option '--suppressions'"),
+        ("run --sarif missing/out.sarif echo", "cannot write missing/out.sarif"),
+        ("run --baseline=old.json echo", "cannot read old.json"),
+        ("run --suppressions file echo", "cannot read file"),
+        ("run --suppressions . echo", "Is a directory"),
+        ("run --suppressions same --sarif same echo", "--suppressions and --sarif both name"),
+        ("run --baseline same --html same echo", "--baseline and --html both name"),
+        ("run --color red echo", "--color takes"),
         ("run --llm claude echo", "unknown option '--llm'"),
         ("run -x echo", "unknown option '-x'"),
-        ("run kernel.cu", "is a source file"),
+        ("report --nvcc-flags -O2 .", "belongs to `warpcheck run`"),
         ("run --device tpu echo", "--device takes auto, gpu, cpu or native, not 'tpu'"),
         ("run --measure=all echo", "--measure takes"),
         ("run --measure-launches 0 echo", "--measure-launches takes"),
@@ -66,7 +70,6 @@ def test_every_option_in_the_help_is_documented():
         ("run --json missing/out.json echo", "cannot write missing/out.json: No such file"),
         ("run --html . echo", "Is a directory"),
         ("run --html same --json ./same echo", "both name"),
-        ("run --trace /dev/null/trace echo", "cannot keep the trace in /dev/null/trace"),
         ("report", "needs a trace"),
         ("report missing", "cannot read missing"),
         ("report .", "holds no trace"),
@@ -81,7 +84,7 @@ def test_bad_command_lines_are_refused_before_the_run(words, complaint, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("options", "complaint"), [("--sarif x", "unknown option"), ("--own 'a", "a quote")]
+    ("options", "complaint"), [("--xml x", "unknown option"), ("--own 'a", "a quote")]
 )
 def test_bad_variable_is_named(options, complaint):
     result = run([WARPCHECK, "run", "echo"], {"WARPCHECK_OPTIONS": options})

@@ -89,7 +89,7 @@ static bool wants_colour(enum colour_choice choice)
            isatty(STDERR_FILENO);
 }
 
-static int gate(const struct report *report, enum severity fail_on, int program_status)
+int outputs_gate(const struct report *report, enum severity fail_on, int program_status)
 {
     if (!fail_on)
         return program_status;
@@ -109,7 +109,7 @@ static int gate(const struct report *report, enum severity fail_on, int program_
     return STATUS_FAILED;
 }
 
-int outputs_deliver(struct report *report, const struct options *options, int program_status)
+bool outputs_deliver(struct report *report, const struct options *options)
 {
     /* The files come first: they must not depend on someone reading stderr to its end. */
     bool has_failed = false;
@@ -124,5 +124,5 @@ int outputs_deliver(struct report *report, const struct options *options, int pr
     write_text(report, (struct text_style){options->all, wants_colour(options->colour)}, stderr);
     if (page)
         complain("the HTML report is %s", page);
-    return has_failed ? STATUS_FAILED : gate(report, options->fail_on, program_status);
+    return !has_failed;
 }

@@ -63,7 +63,8 @@ static int report_on(struct options *options)
     int status = STATUS_FAILED;
     if (outputs_prepare(&report, options) && add_traces(&report, options)) {
         analysis_finish(&report);
-        status = outputs_deliver(&report, options, 0);
+        if (outputs_deliver(&report, options))
+            status = outputs_gate(&report, options->fail_on, 0);
     }
     report_free(&report);
     return status;

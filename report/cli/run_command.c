@@ -11,6 +11,8 @@
 #include "report/base/status.h"
 #include "report/cli/commands.h"
 #include "report/cli/compile.h"
+#include "report/cli/obstacles.h"
+#include "report/cli/offspring.h"
 #include "report/cli/outputs.h"
 #include "report/cli/parallel.h"
 #include "report/cli/program.h"
@@ -26,6 +28,7 @@ struct run {
     const char *id;
     const char *trace_folder;
     const char *private_folder; /* NULL until one is needed */
+    bool keeps_private_folder;
 };
 
 static const char *private_folder(struct run *run)
@@ -175,6 +178,28 @@ static const char *const *command_to_run(struct run *run, const struct held_sign
     return words[0] ? words : NULL;
 }
 
+static int report_on_run(struct run *run, struct report *report, struct obstacle obstacle)
+{
+    struct options *options = run->options;
+    bool has_offspring = offspring_live_on();
+    if (has_offspring)
+        report_gap(report, "processes that the program left running",
+                   "they had not ended when it did",
+                   report_format(report, "when they have, run `warpcheck report %s`",
+                                 shell_quoted(run->arena, run->trace_folder)));
+    bool is_read = add_own_traces(report, run);
+    if (obstacle.why && !report->processes.count)
+        report_gap(report, report->command[0], obstacle.why, obstacle.remedy);
+    if (is_read)
+        analysis_finish(report);
+    /* What was recorded must not be lost with the report. */
+    bool has_failed = !is_read || !outputs_deliver(report, options);
+    if (has_failed)
+        complain("the trace is kept in %s", run->trace_folder);
+    run->keeps_private_folder = has_offspring || (has_failed && !options->settings.trace_folder);
+    return has_failed ? STATUS_FAILED : outputs_gate(report, options->fail_on, report->exit_status);
+}
+
 static int run_and_report(struct run *run, struct report *report,
                           const struct held_signals *signals)
 {
@@ -182,18 +207,19 @@ static int run_and_report(struct run *run, struct report *report,
     const char *const *command = command_to_run(run, signals, &status);
     if (!command || !prepare(run))
         return status;
+    struct obstacle obstacle = obstacle_to_preloading(run->arena, command[0]);
+    if (obstacle.why)
+        complain("%s cannot be checked: %s; %s", command[0], obstacle.why, obstacle.remedy);
     /* Before the run, since launchers kill every rank when one fails. */
     if (run->job.rank)
         parallel_name_merge(&run->job, run->options, run->trace_folder);
+    offspring_adopt();
     if (!program_run(command, signals, &status) || run->job.rank)
         return status;
     report->command = run->options->operands.items;
     report->has_exit_status = true;
     report->exit_status = status;
-    if (!add_own_traces(report, run))
-        return STATUS_FAILED;
-    analysis_finish(report);
-    return outputs_deliver(report, run->options, status);
+    return report_on_run(run, report, obstacle);
 }
 
 int run_command(char **words)
@@ -208,7 +234,7 @@ int run_command(char **words)
         struct held_signals signals;
         signals_hold(&signals);
         status = run_and_report(&run, &report, &signals);
-        if (run.private_folder)
+        if (run.private_folder && !run.keeps_private_folder)
             folder_remove(run.private_folder);
         signals_release(&signals);
     }

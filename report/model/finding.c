@@ -126,7 +126,8 @@ struct finding *finding_in_kernel(struct check *check, const struct kernel *kern
         finding->device_stack = site->locations;
         finding->kernel = kernel->name;
         finding->is_in_kernel = true;
-        finding->instruction = check->process ? NULL : site;
+        finding->instruction = site->counts.instruction;
+        finding->instruction_kind = site->counts.kind;
         finding->counted_in = check->process ? NULL : kernel;
         finding->weight = weight;
         add_device(finding, kernel->device);

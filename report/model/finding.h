@@ -39,9 +39,9 @@ struct finding {
     const struct site *site; /* the call, or the kernel's launch; may be NULL */
     struct location_list device_stack;
     const char *kernel;
-    bool is_in_kernel;                     /* and not about a call */
-    const struct kernel_site *instruction; /* the one at fault, if a kernel's counts show it */
-    const struct kernel *counted_in;       /* that kernel */
+    bool is_in_kernel;               /* and not about a call */
+    const struct kernel *counted_in; /* if a kernel's counts show it; then these name the site */
+    uint64_t instruction, instruction_kind;
     const struct suppression *suppression; /* that all its occurrences match, or NULL */
     rank_list ranks;
     LIST(const struct device *) devices;
