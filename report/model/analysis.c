@@ -7,6 +7,7 @@
 #include "report/model/cuda_errors.h"
 #include "report/model/folders.h"
 #include "report/model/model.h"
+#include "report/model/past_limit.h"
 #include "report/rules/rule.h"
 
 struct checks {
@@ -84,12 +85,13 @@ static void judge_process(struct process *process)
     struct trace_record record;
     for (uint64_t left = process->record_count;
          left && trace_reader_next(process->reader, &record) == TRACE_STEP_RECORD; left--) {
-        if (record.kind == TRACE_CALL)
-            judge_call(process, &checks, &record.call);
-        else
+        if (record.kind != TRACE_CALL)
             take_record(process, &checks, &record);
+        else if (!past_limit_takes(process, &record.call))
+            judge_call(process, &checks, &record.call);
     }
-    failures_finish(&process->failures, process->lacks_calls || process->is_cut_short);
+    failures_finish(&process->failures,
+                    process->lacks_calls || process->is_cut_short || process->reached_limit);
     if (process->has_kernel_fault)
         failures_drop_sticky(&process->failures);
     objects_finish(&process->objects);

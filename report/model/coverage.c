@@ -1,6 +1,5 @@
 #include "report/model/coverage.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "report/base/figures.h"
@@ -115,14 +114,6 @@ bool coverage_of_kernel(struct report *report, const struct rule *rule, const st
     return false;
 }
 
-static const char *short_place(struct report *report, const struct location *location)
-{
-    if (location->file)
-        return report_format(report, "%s:%u", basename(location->file), location->line);
-    return report_format(report, "%s+0x%" PRIx64,
-                         location->module ? basename(location->module) : "?", location->offset);
-}
-
 static void list_unknown_sites(struct process *process)
 {
     struct report *report = process->report;
@@ -133,7 +124,7 @@ static void list_unknown_sites(struct process *process)
         if (!site->calls || !site->has_status || site->caller.library ||
             site->result_use != RESULT_UNKNOWN)
             continue;
-        const char *place = short_place(report, site->caller.location);
+        const char *place = location_in_brief(report, site->caller.location);
         struct map_entry *entry = must(map_add(&seen, place, strlen(place)));
         if (entry->number++ == 0 && seen.count <= MOST_SITES_LISTED)
             places = places ? report_format(report, "%s, %s", places, place) : place;

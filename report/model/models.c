@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "report/model/model.h"
+#include "report/model/past_limit.h"
 #include "report/model/process.h"
 
 extern const struct model defects_model;
@@ -8,6 +9,7 @@ extern const struct model defects_model;
 /* In the order in which they run. */
 static const struct model *const all_models[] = {
     &defects_model,
+    &model_past_limit,
     NULL,
 };
 

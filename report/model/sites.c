@@ -104,3 +104,11 @@ struct site *sites_find(struct process *process, const struct trace_call *call)
         entry->pointer = LIST_ADD(process->sites, new_site(process, call));
     return entry->pointer;
 }
+
+const char *location_in_brief(struct report *report, const struct location *location)
+{
+    if (location->file)
+        return report_format(report, "%s:%u", basename(location->file), location->line);
+    return report_format(report, "%s+0x%" PRIx64,
+                         location->module ? basename(location->module) : "?", location->offset);
+}

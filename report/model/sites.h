@@ -44,4 +44,7 @@ const struct location *location_to_show(struct location_list list, size_t first)
 /* A text that is the same pointer for the same source line, or else the same address. */
 const char *location_key(struct report *report, const struct location *location);
 
+/* Such as "solver.cu:12". */
+const char *location_in_brief(struct report *report, const struct location *location);
+
 #endif
