@@ -8,6 +8,7 @@
 #include "preload/kernels.h"
 #include "preload/session.h"
 #include "preload/stack.h"
+#include "preload/variables.h"
 #include "trace/clock.h"
 #include "trace/map.h"
 
@@ -60,12 +61,14 @@ static void begin(struct call *call, const struct call_kind *kind,
     thread.current = call;
     decode_inputs(kind, arguments, packed, record, &call->decoded);
     const char *kernel = call->decoded.kernel ? kernels_name(call->decoded.kernel) : NULL;
+    const char *variable = variables_find(record);
     struct python_stack python;
     python_stack_capture(&python);
     struct known_stack *known;
     struct trace_writer *writer = stack_find_and_lock(arguments, kind->flags, &python, &known);
     if (writer) {
         identify(record, writer, known ? known : &(struct known_stack){0}, kind->name, kernel);
+        record->variable = trace_write_text(writer, variable);
         call->is_recorded = !known || !is_a_runtimes_own(record, known->caller);
         session_unlock();
     }

@@ -10,12 +10,15 @@
 #include "preload/choice.h"
 #include "preload/kernels.h"
 #include "preload/machine.h"
+#include "preload/variables.h"
 
 enum role {
     RECORDED,
     SET_UP, /* nvcc's own calls around a launch or a module */
     REGISTERS_KERNEL,
     FINDS_KERNEL,
+    REGISTERS_VARIABLE,
+    FORGETS_MODULE,
 };
 
 struct hook {
@@ -31,6 +34,10 @@ static enum role role_of(const char *name)
         return REGISTERS_KERNEL;
     if (strcmp(name, "__cudaGetKernel") == 0)
         return FINDS_KERNEL;
+    if (strcmp(name, "__cudaRegisterVar") == 0)
+        return REGISTERS_VARIABLE;
+    if (strcmp(name, "__cudaUnregisterFatBinary") == 0)
+        return FORGETS_MODULE;
     return call_is_set_up(name) ? SET_UP : RECORDED;
 }
 
@@ -65,6 +72,10 @@ static uint64_t entered(struct patch *patch, const struct arguments *arguments)
             kernels_register(pointers[1], pointers[3]);
         else if (hook->role == FINDS_KERNEL && (uint32_t)result == 0)
             kernels_alias(*(void **)pointers[0], pointers[1]);
+        else if (hook->role == REGISTERS_VARIABLE)
+            variables_register(pointers[0], pointers[1], (size_t)pointers[5], pointers[3]);
+        else if (hook->role == FORGETS_MODULE)
+            variables_forget(pointers[0]);
         return result;
     }
     /* NVIDIA's entry points call one another. The CPU device's do not, so a call inside one of

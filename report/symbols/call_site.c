@@ -125,6 +125,9 @@ struct call_site symbols_call_site(struct symbols *symbols, const char *callee,
     for (size_t i = native.count; i < count; i++)
         locations[length++] = python_location(symbols, &frames[i]);
     arena_free(&scratch);
-    return (struct call_site){
-        {locations, length}, stack.result_use, stack.discarded_at, stack.is_launch};
+    return (struct call_site){{locations, length},
+                              stack.result_use,
+                              stack.discarded_at,
+                              stack.is_launch,
+                              stack.sets_constant_device};
 }

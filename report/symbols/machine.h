@@ -34,4 +34,14 @@ enum fate {
 
 enum fate machine_result_fate(struct binary *binary, uint64_t return_address);
 
+/* What a function gives as the first argument of one of its calls. */
+enum argument {
+    ARGUMENT_VARIES, /* or the code does not show it */
+    ARGUMENT_CONSTANT,
+    ARGUMENT_PASSED_ON, /* its own first argument */
+};
+
+enum argument machine_first_argument(struct binary *binary, struct function *function,
+                                     const struct transfer *call);
+
 #endif

@@ -206,6 +206,7 @@ bool seal_get_stack(struct seal *seal, struct arena *scratch, const char *key,
         .result_use = seal_choice(json_object_get(object, "result"), seal_result_names),
         .discarded_at = number_in(object, "discarded_at"),
         .is_launch = json_is_true(json_object_get(object, "launch")),
+        .sets_constant_device = json_is_true(json_object_get(object, "constant_device")),
     };
     for (size_t i = 0; i < json_array_size(unread); i++)
         *ARENA_APPEND(scratch, stack->unread, stack->unread_count) =
@@ -222,6 +223,8 @@ void seal_put_stack(struct seal *seal, const char *key, const struct sealed_stac
         put(seal, object, "discarded_at", json_integer((json_int_t)stack->discarded_at));
     if (stack->is_launch)
         put(seal, object, "launch", json_true());
+    if (stack->sets_constant_device)
+        put(seal, object, "constant_device", json_true());
     if (stack->unread_count)
         put(seal, object, "unread", json_array());
     for (size_t i = 0; i < stack->unread_count; i++)

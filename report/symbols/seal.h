@@ -36,6 +36,7 @@ struct sealed_stack {
     enum result_use result_use;
     size_t discarded_at;
     bool is_launch;
+    bool sets_constant_device;
     int *unread; /* the modules that could not be read, innermost first */
     size_t unread_count;
 };

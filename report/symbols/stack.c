@@ -174,6 +174,20 @@ static void judge_result(struct resolution *resolution)
     }
 }
 
+static bool gives_constant(struct native_frames frames)
+{
+    for (size_t i = 0; i < frames.count; i++) {
+        const struct native_frame *frame = &frames.items[i];
+        if (!frame->transfer || !frame->calls_inner)
+            return false;
+        enum argument argument =
+            machine_first_argument(frame->binary, frame->function, frame->transfer);
+        if (argument != ARGUMENT_PASSED_ON)
+            return argument == ARGUMENT_CONSTANT;
+    }
+    return false;
+}
+
 struct sealed_stack stack_resolve(struct arena *arena, struct sources *sources, const char *callee,
                                   struct native_frames recorded, const struct known_modules *known)
 {
@@ -194,6 +208,7 @@ struct sealed_stack stack_resolve(struct arena *arena, struct sources *sources, 
     } else {
         judge_result(&resolution);
     }
+    stack->sets_constant_device = symbol_is_call(callee, "cudaSetDevice") && gives_constant(frames);
     mark_standard_library(stack->places);
     return *stack;
 }

@@ -57,8 +57,9 @@ enum result_use {
 struct call_site {
     struct location_list locations;
     enum result_use result_use;
-    size_t discarded_at;      /* RESULT_DISCARDED: the location whose code drops the result */
-    bool through_launch_stub; /* a <<<>>> launch, as far as symbols tell */
+    size_t discarded_at;       /* RESULT_DISCARDED: the location whose code drops the result */
+    bool through_launch_stub;  /* a <<<>>> launch, as far as symbols tell */
+    bool sets_constant_device; /* a cudaSetDevice whose argument is fixed in the machine code */
 };
 
 /* A position in device source as PTX gives it; `function` is mangled or NULL. */
