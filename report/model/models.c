@@ -5,11 +5,13 @@
 #include "report/model/process.h"
 
 extern const struct model defects_model;
+extern const struct model jobs_model;
 
 /* In the order in which they run. */
 static const struct model *const all_models[] = {
     &defects_model,
     &model_past_limit,
+    &jobs_model,
     NULL,
 };
 
