@@ -191,7 +191,8 @@ static void **register_fat_binary(void *wrapper)
     struct module *module = calloc(1, sizeof *module);
     if (module) {
         module->wrapper = wrapper;
-        module->memory = (struct device_memory){module, memory_find_span, allocate_for_module};
+        module->memory = (struct device_memory){
+            .context = module, .find = memory_find_span, .allocate = allocate_for_module};
         module->next = modules;
         modules = module;
     }
