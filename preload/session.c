@@ -23,6 +23,8 @@ enum {
 };
 
 static struct settings settings;
+/* The settings point into it. Were it lost, LeakSanitizer would fail the program. */
+static char **volatile words;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local volatile bool wants_lock;
 static enum {
@@ -81,7 +83,7 @@ static void after_fork_in_child(void)
 void session_prepare(void)
 {
     char error[256] = "a quote is left open";
-    char **words = words_split(origin()->options ? origin()->options : "");
+    words = words_split(origin()->options ? origin()->options : "");
     settings = settings_default();
     if (!words || !settings_apply_words(&settings, words, error, sizeof error))
         refuse_to_run("%s: %s", OPTIONS_VARIABLE, error);

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ WARPCHECK = BUILD / "bin/warpcheck"
 SHIM = BUILD / "lib/libwarpcheck.so"
 DEBUG = ("-g", "-lineinfo")
 HAS_DRIVER = Path("/proc/driver/nvidia/version").exists()
+# Options of run() for an ordinary user, to whom permissions apply.
+NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.getuid() == 0 else {}
 
 
 def run(command, env=None, timeout=300, **options):
@@ -59,6 +62,11 @@ def nvcc(source, *flags):
     return build(
         CUDA_HOME / "bin/nvcc", source, *flags, f"-L{CUDA_LIB}", f"-Xlinker=-rpath={CUDA_LIB}"
     )
+
+
+def copy_product(folder):
+    for part in ("bin", "lib"):
+        shutil.copytree(BUILD / part, folder / part)
 
 
 def line_of(source, marker):

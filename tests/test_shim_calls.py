@@ -142,9 +142,9 @@ def test_a_runtime_that_is_unloaded_and_comes_back_is_hooked_again(link, tmp_pat
     assert len(only_trace(tmp_path).calls("cudaLaunchKernel")) == 2
 
 
-def test_the_shim_exports_two_names_and_needs_only_libc():
+def test_the_shim_exports_three_names_and_needs_only_libc():
     symbols = run(["nm", "--dynamic", "--defined-only", "--format=just-symbols", SHIM]).stdout
-    assert symbols.split() == ["InitializeInjection", "__gmon_start__"]
+    assert symbols.split() == ["InitializeInjection", "__asan_default_options", "__gmon_start__"]
     needed = [
         line.split()[1]
         for line in run(["objdump", "-p", SHIM]).stdout.splitlines()

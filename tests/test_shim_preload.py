@@ -105,7 +105,8 @@ def test_bad_recording_options_are_refused_before_the_work(options, words, progr
 @pytest.mark.parametrize("gate, status", [("", 0), ("--fail-on error", 125)])
 def test_with_no_place_for_the_trace_the_program_runs_on(gate, status, program, bare, tmp_path):
     (tmp_path / "file").touch()
-    result = bare(program, "leaks", options=f"--device cpu --trace file/below {gate}")
+    options = f"--device cpu --trace file/below {gate}"
+    result = bare(program, "leaks", options=options, TMPDIR=tmp_path / "file")
     assert result.returncode == status and ": 0, errno 0" in result.stdout
     assert "cannot write a trace in" in result.stderr and "Not a directory" in result.stderr
 
