@@ -105,9 +105,9 @@ struct engine_launch {
     bool is_cooperative;  /* the kernel may synchronise its whole grid */
     uint64_t heap_bytes;  /* for device malloc, read at its first call; 0: 8 MiB */
     uint64_t spin_limit;  /* warp turns of fruitless polling before giving up; 0: the default */
-    uint32_t workers;     /* threads that may run its blocks; 0: one */
     bool survives_faults; /* a fault ends only this launch, and the program never hears of it */
-    struct footprint *footprint; /* takes the bytes that it touches; may be NULL */
+    const struct settings *settings; /* NULL: one thread, no rest, no timeout */
+    struct footprint *footprint;     /* takes the bytes that it touches; may be NULL */
 };
 
 /* Runs a launch whose shape the caller has checked, to its end. Device printf goes to stdout. */

@@ -12,7 +12,8 @@ struct settings settings_default(void)
     return (struct settings){.device = DEVICE_AUTO,
                              .trace_limit = 1 << 30,
                              .measure_launches = 3,
-                             .measure_seconds = 30};
+                             .measure_seconds = 30,
+                             .rest_after = 8};
 }
 
 static int index_of(const char *value, const char *const *choices)
@@ -95,22 +96,53 @@ static const char *add_kernel(struct settings *settings, const char *value)
     return NULL;
 }
 
-static const char *set_launches(struct settings *settings, const char *value)
+static bool take_count(const char *value, double most, unsigned *count)
 {
     double number;
-    if (strchr(value, '.') || !is_number_within(value, 1, 1e9, &number))
-        return "a whole number from 1";
-    settings->measure_launches = (unsigned)number;
-    return NULL;
+    if (strchr(value, '.') || !is_number_within(value, 1, most, &number))
+        return false;
+    *count = (unsigned)number;
+    return true;
 }
 
-static const char *set_seconds(struct settings *settings, const char *value)
+static const char *take_seconds(const char *value, double *seconds)
 {
     double number;
     if (!is_number_within(value, 1e-6, 1e9, &number))
         return "a number of seconds above 0";
-    settings->measure_seconds = number;
+    *seconds = number;
     return NULL;
+}
+
+static const char *set_launches(struct settings *settings, const char *value)
+{
+    return take_count(value, 1e9, &settings->measure_launches) ? NULL : "a whole number from 1";
+}
+
+static const char *set_seconds(struct settings *settings, const char *value)
+{
+    return take_seconds(value, &settings->measure_seconds);
+}
+
+static const char *set_threads(struct settings *settings, const char *value)
+{
+    return take_count(value, SETTINGS_MAX_CPU_THREADS, &settings->cpu_threads)
+               ? NULL
+               : "a whole number from 1 to 256";
+}
+
+static const char *set_rest(struct settings *settings, const char *value)
+{
+    if (strcmp(value, "never") == 0)
+        settings->rest_after = 0;
+    else if (!take_count(value, 1e9, &settings->rest_after))
+        return "never, or a whole number from 1";
+    return NULL;
+}
+
+static const char *set_timeout(struct settings *settings, const char *value)
+{
+    return take_seconds(value, &settings->launch_timeout);
 }
 
 static const struct {
@@ -124,6 +156,9 @@ static const struct {
     {"measure-launches", set_launches},
     {"measure-seconds", set_seconds},
     {"trace-limit", set_trace_limit},
+    {"cpu-threads", set_threads},
+    {"rest-after", set_rest},
+    {"launch-timeout", set_timeout},
 };
 
 enum setting_result settings_apply(struct settings *settings, const char *name, const char *value,

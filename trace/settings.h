@@ -13,6 +13,7 @@
 #define RUN_VARIABLE "WARPCHECK_RUN"
 
 #define SETTINGS_MAX_KERNEL_GLOBS 32
+#define SETTINGS_MAX_CPU_THREADS 256
 
 enum device_choice {
     DEVICE_AUTO,
@@ -30,6 +31,9 @@ struct settings {
     size_t kernel_glob_count;
     unsigned measure_launches; /* of each kernel and shape */
     double measure_seconds;    /* the most that measuring may add to the run */
+    unsigned cpu_threads;      /* 0: one for each core that the process may use */
+    unsigned rest_after;       /* identical launches that the CPU device checks; 0: all */
+    double launch_timeout;     /* seconds on the CPU device; 0: none */
 };
 
 enum setting_result {

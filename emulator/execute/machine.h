@@ -217,6 +217,12 @@ static inline void warp_trace(struct warp *warp, handler tracer)
 /* The warp read memory that others may write. `summary` sums up where, and what it found. */
 void warp_polled(struct warp *warp, uint64_t summary);
 
+/* The warp changed memory that another thread may be waiting on. */
+static inline void warp_changed_memory(struct warp *warp)
+{
+    warp->launch->changes++;
+}
+
 /* frames.c. These act on the running path. */
 struct frame *frame_open(struct warp *warp, const struct function *function, struct frame *caller,
                          uint32_t lanes);
