@@ -21,6 +21,8 @@ include mk/lint.mk
 include mk/report.mk
 include mk/workloads.mk
 include mk/dist.mk
+include mk/sanitizers.mk
+include mk/install.mk
 include mk/bench.mk
 -include mk/suite.mk mk/bench-checker.mk mk/llm.mk
 

@@ -73,12 +73,15 @@ static bool try_beside_runtime(const struct search *search)
            try_folder(search, runtime, length, "../../cuda_cupti/lib");
 }
 
-static bool try_bundle(const struct search *search)
+/* Where the bundle, and `make install`, put a copy. */
+static bool try_beside_self(const struct search *search)
 {
     Dl_info self;
-    return dladdr((void *)(uintptr_t)locate_cupti, &self) &&
-           try_folder(search, self.dli_fname, (size_t)(basename(self.dli_fname) - self.dli_fname),
-                      "cupti");
+    if (!dladdr((void *)(uintptr_t)locate_cupti, &self))
+        return false;
+    size_t length = (size_t)(basename(self.dli_fname) - self.dli_fname);
+    return try_folder(search, self.dli_fname, length, "cupti") ||
+           try_folder(search, self.dli_fname, length, "warpcheck");
 }
 
 static bool try_everywhere(const struct search *search)
@@ -86,7 +89,7 @@ static bool try_everywhere(const struct search *search)
     return try_beside_runtime(search) || try_toolkit(search, getenv("CUDA_HOME")) ||
            try_toolkit(search, getenv("CUDA_PATH")) ||
            search->accept(search->file, search->context) || try_toolkit_of_nvcc(search) ||
-           try_toolkit(search, "/usr/local/cuda") || try_bundle(search) ||
+           try_toolkit(search, "/usr/local/cuda") || try_beside_self(search) ||
            try_toolkit(search, BUILD_TOOLKIT);
 }
 

@@ -12,6 +12,7 @@ is_present() {
     command) command -v "$2" ;;
     header) echo "#include <$2>" | ${CC:-cc} ${CPPFLAGS:-} -E - ;;
     module) "${PYTHON:-python3}" -c "import $2" ;;
+    fuzzer) ls "$(clang -print-resource-dir)"/lib/*/libclang_rt.fuzzer[-.]* ;;
     esac >/dev/null 2>&1
 }
 

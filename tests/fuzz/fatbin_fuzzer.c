@@ -1,0 +1,21 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "emulator/runtime/cubin.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    struct fatbin_image image;
+    if (fatbin_extract(bytes, size, FATBIN_PTX, 90, &image) == FATBIN_OK) {
+        if (strlen(image.bytes) > image.size)
+            abort();
+        free(image.bytes);
+    }
+    if (fatbin_extract(bytes, size, FATBIN_CUBIN, 90, &image) == FATBIN_OK) {
+        struct cubin_resources resources;
+        cubin_read_resources(&image, "scatter", &resources);
+        free(image.bytes);
+    }
+    return 0;
+}

@@ -1,0 +1,73 @@
+"""Fills a fuzzer's corpus from the project's own programs: seed.py NAME FOLDER."""
+
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from harness import CUDA_HOME, PROGRAMS, TESTS, run
+
+SEED = TESTS / "fuzz/seed.cu"
+LONGEST_PTX = 6000
+
+
+def compile_to(output, source, *flags):
+    result = run([CUDA_HOME / "bin/nvcc", "-lineinfo", f"-I{PROGRAMS}", *flags, source, "-o", output])
+    assert result.returncode == 0, result.stderr
+
+
+def fatbin(folder):
+    for name, flags in {
+        "plain": ["--no-compress"],
+        "lz4": ["-Xfatbin=-compress-all", "--compress-mode=speed"],
+        "zstd": ["-Xfatbin=-compress-all"],
+    }.items():
+        compile_to(folder / name, SEED, "-fatbin", *flags)
+
+
+def line_table(folder):
+    compile_to(folder / "cubin", SEED, "-cubin")
+    dump = run(["readelf", "--hex-dump=.debug_line", folder / "cubin"]).stdout
+    rows = re.findall(r"^  0x\w+ (.{35})", dump, re.MULTILINE)
+    (folder / "bare").write_bytes(bytes.fromhex("".join(rows)))
+
+
+def ptx(folder):
+    compile_to(folder / "small", SEED, "-ptx")
+    with tempfile.TemporaryDirectory() as scratch:
+        for source in sorted(PROGRAMS.glob("engine/*.cu")):
+            compile_to(Path(scratch) / "all", source, "-ptx", "-arch=sm_90")
+            text = (Path(scratch) / "all").read_text()
+            start = r"^(?:\.visible |\.weak )?\.(?:entry|func) "
+            head = re.split(start, text, flags=re.MULTILINE)[0][:1500].rpartition("\n")[0]
+            kernels = re.findall(start + r"[^;{]*\{.*?^\}$", text, re.MULTILINE | re.DOTALL)
+            for number, kernel in enumerate(k for k in kernels if len(k) < LONGEST_PTX):
+                (folder / f"{source.stem}-{number}").write_text(f"{head}\n{kernel}\n")
+
+
+def trace(folder):
+    for number, path in enumerate(sorted(TESTS.glob("fixtures/**/*.wct"))):
+        shutil.copy(path, folder / f"fixture-{number}")
+
+
+def suppressions(folder):
+    (folder / "lines").write_text(
+        "# known\r\nmemory-leak:solver.cu:12\n Bank-Conflict : scale<*>\n*:^lib*.so$ # any rule\n"
+    )
+
+
+def matrix_market(folder):
+    for kind, entries in {
+        "real general": "1 1 2.5\n2 1 -1e-3\n2 2 4\n",
+        "integer symmetric": "1 1 2\n2 1 -1\n2 2 4\n",
+        "pattern symmetric": "1 1\r\n2 1\r\n2 2\r\n",
+    }.items():
+        text = f"%%MatrixMarket matrix coordinate {kind}\n% a comment\n2 2 3\n{entries}"
+        (folder / kind.split()[0]).write_text(text)
+
+
+SEEDERS = (fatbin, line_table, ptx, trace, suppressions, matrix_market)
+{seeder.__name__: seeder for seeder in SEEDERS}[sys.argv[1]](Path(sys.argv[2]))
