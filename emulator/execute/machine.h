@@ -74,6 +74,8 @@ struct warp {
     uint32_t local_stride;
     struct memory_span local_span; /* lane 0's */
 
+    struct async_copies *async_copies; /* NULL until it needs them */
+
     uint32_t trips_left; /* loop trips until its turn ends */
     uint32_t repeated_polls;
     uint32_t poll_count;

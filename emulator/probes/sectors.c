@@ -49,7 +49,7 @@ static void on_access(struct warp *warp, const struct probe_states *states,
                       const struct access *access)
 {
     (void)states;
-    if (access->space != PTX_GLOBAL)
+    if (access->space != PTX_GLOBAL || access->site->merged_bytes == 0)
         return;
     struct cost cost = count_request(warp, access, SECTOR_BYTES, measure);
     if (cost.actual > cost.ideal && access->site->kind != SITE_ATOMIC)
