@@ -16,7 +16,7 @@
  * first. Each slot belongs to one probe. */
 struct memory_notes {
     struct memory_shadow *shadow;
-    struct memory_footprint *footprint;
+    struct definedness *definedness; /* made and freed by the owner; NULL: all is written */
     struct memory_usage *usage;
 };
 
