@@ -1,7 +1,7 @@
 # The files that report/base/assets.S embeds in the command.
 
 ERROR_NAMES := $(BUILD)/generated/error_names.txt
-EMBEDDED := report/cli/help.txt report/rules/preface.md $(wildcard report/formats/page.*) \
+EMBEDDED := report/cli/help.txt report/rules/preface.md $(wildcard report/formats/page/*) \
 	$(ERROR_NAMES)
 
 $(BUILD)/obj/report/base/assets.o: $(EMBEDDED)

@@ -8,12 +8,24 @@
     .byte 0
     .endm
 
+/* The page's files of one kind, end to end. */
+    .macro embed_page name, files:vararg
+    .global \name
+    .hidden \name
+\name:
+    .irp file, \files
+    .incbin "report/formats/page/\file"
+    .endr
+    .byte 0
+    .endm
+
     .section .rodata
     embed asset_help, "report/cli/help.txt"
     embed asset_rules_preface, "report/rules/preface.md"
-    embed asset_page_html, "report/formats/page.html"
-    embed asset_page_css, "report/formats/page.css"
-    embed asset_page_js, "report/formats/page.js"
+    embed asset_page_html, "report/formats/page/page.html"
+    embed_page asset_page_css, page.css, findings.css, pictures.css
+    embed_page asset_page_js, data.js, dom.js, lanes.js, detail.js, findings.js, kernels.js, \
+        history.js, run.js, main.js
     embed asset_error_names, "error_names.txt"
 
     .section .note.GNU-stack, "", %progbits

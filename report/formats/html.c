@@ -1,20 +1,16 @@
-/* One self-contained page: page.html with the style, the script and the JSON report filled in. */
-#include <string.h>
-
+/* One self-contained page: page/page.html with the style, the scripts and the data filled in. */
 #include "report/base/assets.h"
+#include "report/base/escape.h"
 #include "report/formats/formats.h"
+#include "report/formats/pool.h"
+#include "report/pictures/pictures.h"
+#include "report/rules/rule.h"
 
-/* With no '<', nothing in the data can end its script element. */
-static int write_without_markup(const char *text, size_t size, void *out)
-{
-    for (size_t i = 0; i < size; i++) {
-        if (text[i] == '<')
-            fputs("\\u003c", out);
-        else
-            fputc(text[i], out);
-    }
-    return 0;
-}
+/* The pool's size at which each list ends. With the pictures, the page stays under 10 MB. */
+#define ROOM_FOR_RUN 300000
+#define ROOM_FOR_KERNELS 1300000
+#define ROOM_FOR_WHOLE_FINDINGS 4000000
+#define ROOM_FOR_FINDINGS 7000000
 
 /* Copies the page up to a placeholder, and returns what follows that. */
 static const char *copy_until(const char *page, const char *placeholder, FILE *out)
@@ -24,16 +20,91 @@ static const char *copy_until(const char *page, const char *placeholder, FILE *o
     return found + strlen(placeholder);
 }
 
+static void abridge(json_t *finding)
+{
+    json_t *line = json_object_get(json_object_get(finding, "location"), "line");
+    json_t *excerpt = json_object_get(finding, "excerpt");
+    for (size_t i = json_array_size(excerpt); i--;)
+        if (!json_equal(json_object_get(json_array_get(excerpt, i), "line"), line))
+            json_array_remove(excerpt, i);
+    json_array_clear(json_object_get(finding, "stack"));
+    json_put(finding, "is_abridged", json_true());
+}
+
+/* Keeps as many of a list's items as fit, and counts the others in `left_out`. */
+static void fit(struct pool *pool, json_t *parent, const char *key, size_t room, json_t *left_out)
+{
+    json_t *list = json_object_get(parent, key);
+    size_t count = json_array_size(list);
+    size_t kept = 0;
+    for (; kept < count && pool->bytes < room; kept++) {
+        if (pool->bytes > ROOM_FOR_WHOLE_FINDINGS)
+            abridge(json_array_get(list, kept));
+        pool_add(pool, json_array_get(list, kept));
+    }
+    json_put(left_out, key, json_count(count - kept));
+    for (; count > kept; count--)
+        json_array_remove(list, count - 1);
+}
+
+static void print_report(struct report *report, FILE *out)
+{
+    struct pool pool = {.out = out};
+    json_t *document = report_as_json(report);
+    json_object_del(document, "hidden_findings");
+    json_t *counts = json_put_object(document, "counts");
+    for (enum severity severity = SEVERITY_NOTE; severity <= SEVERITY_ERROR; severity++)
+        json_put(counts, severity_name(severity), json_count(findings_count(report, severity)));
+    json_t *left_out = json_put_object(document, "left_out");
+    json_t *run = json_object_get(document, "run");
+    json_put(document, "baseline", json_deep_copy(report->comparison));
+    fit(&pool, run, "not_checked", ROOM_FOR_RUN / 3, left_out);
+    fit(&pool, json_object_get(document, "baseline"), "fixed", ROOM_FOR_RUN / 2, left_out);
+    fit(&pool, json_object_get(document, "baseline"), "not_rechecked", ROOM_FOR_RUN / 2, left_out);
+    fit(&pool, json_object_get(document, "baseline"), "kernels", ROOM_FOR_RUN * 2 / 3, left_out);
+    fit(&pool, run, "processes", ROOM_FOR_RUN, left_out);
+    fit(&pool, document, "kernels", ROOM_FOR_KERNELS, left_out);
+    fit(&pool, document, "findings", ROOM_FOR_FINDINGS, left_out);
+    pool_finish(&pool, document);
+    json_decref(document);
+}
+
+static void put_rules(json_t *pictures, const struct report *report)
+{
+    json_put(pictures, "rule_count", json_count(rule_count));
+    json_t *rules = json_put_object(pictures, "rules");
+    for (size_t i = 0; i < report->findings.count; i++) {
+        const struct rule *rule = report->findings.items[i]->rule;
+        if (json_object_get(rules, rule->id))
+            continue;
+        json_t *object = json_put_object(rules, rule->id);
+        json_put_text(object, "fires", rule->fires);
+        json_put_text(object, "quiet", rule->quiet);
+        json_put_text(object, "bad", rule->bad);
+        json_put_text(object, "good", rule->good);
+    }
+}
+
+static void print_pictures(const struct report *report, FILE *out)
+{
+    json_t *pictures = must(json_object());
+    json_put(pictures, "histories", json_incref(report->histories));
+    json_put(pictures, "listings", json_incref(report->listings));
+    json_put(pictures, "lanes", lanes_of_findings(report));
+    put_rules(pictures, report);
+    print_for_script(pictures, out);
+    json_decref(pictures);
+}
+
 void write_html(struct report *report, FILE *out)
 {
-    json_t *document = report_as_json(report);
     const char *rest = copy_until(asset_page_html, "@STYLE@", out);
     fputs(asset_page_css, out);
     rest = copy_until(rest, "@REPORT@", out);
-    json_dump_callback(document, write_without_markup, out,
-                       JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+    print_report(report, out);
+    rest = copy_until(rest, "@PICTURES@", out);
+    print_pictures(report, out);
     rest = copy_until(rest, "@SCRIPT@", out);
     fputs(asset_page_js, out);
     fputs(rest, out);
-    json_decref(document);
 }

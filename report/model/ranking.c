@@ -7,6 +7,7 @@
 #include "report/hiding/hiding.h"
 #include "report/model/fingerprint.h"
 #include "report/model/jobs.h"
+#include "report/pictures/pictures.h"
 #include "report/rules/rule.h"
 
 static const char debug_hint[] = "for source lines, build with `nvcc -g -lineinfo`; in CMake, "
@@ -130,6 +131,7 @@ void findings_finish(struct report *report)
     }
     map_clear(&fingerprints, free);
     LIST_SORT(report->findings, by_rank);
+    report->listings = listings_of_kernels(report);
     hiding_apply(report);
     for (size_t i = 0; i < report->findings.count; i++)
         if (lacks_debug_information(report->findings.items[i]))

@@ -57,6 +57,9 @@ void report_free(struct report *report)
     hiding_free(report);
     jobs_free(report);
     json_decref(report->advice);
+    json_decref(report->histories);
+    json_decref(report->listings);
+    table_free(&report->lane_examples);
     kernels_free(report);
     folders_close(report);
     free(report->processes.items);

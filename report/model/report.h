@@ -92,7 +92,9 @@ struct report {
 
     struct table findings_by_place;
     struct table jobs, ranks_by_kernel; /* see jobs.c */
-    struct table folders;               /* struct trace_folder */
+    json_t *histories, *listings;       /* these three are for the page; see pictures.h */
+    struct table lane_examples;
+    struct table folders; /* struct trace_folder */
     struct map texts;
     struct arena arena;
 };

@@ -1,0 +1,155 @@
+// The ranked list with its filters. One finding is open: beside the list, or under its row.
+
+const LIST_PAGE = 100;
+const isWide = matchMedia("(min-width: 60rem)");
+const view = { severities: new Set(), matching: [], rows: new Map(), open: undefined, kernels: [], texts: new Map() };
+const detail = byId("detail");
+
+function searchText(finding) {
+  if (!view.texts.has(finding)) {
+    const { rule, message, fix, kernel, location, excerpt, stack } = finding;
+    const frames = [location, ...stack.filter((frame) => frame.origin === "own")].map((frame) => `${place(frame)} ${frame.function ?? ""}`);
+    const source = excerpt?.find(({ line }) => line === location.line)?.text;
+    view.texts.set(finding, [rule, message, finding.detail, fix, kernel, source, ...frames].join("\n").toLowerCase());
+  }
+  return view.texts.get(finding);
+}
+
+function matchingFindings() {
+  const rule = byId("rule").value;
+  const kernel = view.kernels[byId("kernel").value];
+  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
+  return report.findings.filter((finding) =>
+    (!view.severities.size || view.severities.has(finding.severity)) &&
+    (!rule || finding.rule === rule) &&
+    (kernel === undefined || finding.kernel === kernel) &&
+    words.every((word) => searchText(finding).includes(word)));
+}
+
+function listRow(finding) {
+  const row = link(finding.fingerprint,
+    element("span", "unseen", `${finding.severity}: `),
+    element("span", "message", sentence(finding.message)),
+    element("span", "where", code(place(finding.location, true)), element("span", "", finding.rule)));
+  view.rows.set(finding, withAttributes(row, { class: `row ${finding.severity}`, tabindex: -1 }));
+  return element("li", "", row);
+}
+
+function showMore(count) {
+  const rows = document.createDocumentFragment();
+  for (const finding of view.matching.slice(view.rows.size, count)) rows.append(listRow(finding));
+  byId("list").append(rows);
+  byId("more").hidden = view.rows.size === view.matching.length;
+}
+
+function placeDetail() {
+  const row = view.rows.get(view.open);
+  const parent = isWide.matches || !row ? byId("panes") : row.parentElement;
+  if (detail.parentElement !== parent) parent.append(detail);
+  drawPlots(detail);
+}
+
+// Only the open row is a tab stop; arrows reach the others.
+function openFinding(finding) {
+  const before = view.rows.get(view.open);
+  if (before) withAttributes(before, { "aria-current": undefined, tabindex: -1 });
+  view.open = finding;
+  detail.hidden = !finding;
+  if (finding) {
+    const position = view.matching.indexOf(finding);
+    if (position >= view.rows.size) showMore(position + LIST_PAGE);
+    withAttributes(view.rows.get(finding), { "aria-current": "true", tabindex: 0 });
+    detail.className = `panel ${finding.severity}`;
+    fill(detail, detailOf(finding));
+  }
+  placeDetail();
+}
+
+function applyFilters() {
+  const total = report.findings.length;
+  for (const chip of byId("severities").children) chip.setAttribute("aria-pressed", view.severities.has(chip.value));
+  view.matching = matchingFindings();
+  view.rows.clear();
+  fill(byId("list"));
+  showMore(LIST_PAGE);
+  fill(byId("tally"), view.matching.length === total
+    ? `${counted(total, "finding")}${total > 1 ? ", in the order to fix them" : ""}`
+    : `${number(view.matching.length)} of ${counted(total, "finding")}`);
+  openFinding(view.rows.has(view.open) ? view.open : view.matching[0]);
+}
+
+function clearFilters() {
+  view.severities.clear();
+  byId("filters").reset();
+  applyFilters();
+}
+
+function filterByKernel(name) {
+  clearFilters();
+  byId("kernel").value = view.kernels.indexOf(name);
+  applyFilters();
+  byId("findings").scrollIntoView();
+  view.rows.get(view.open).focus({ preventScroll: true });
+}
+
+function goToFinding(finding) {
+  if (!view.matching.includes(finding)) clearFilters();
+  openFinding(finding);
+  const row = view.rows.get(finding);
+  row.focus({ preventScroll: true });
+  row.scrollIntoView({ block: isWide.matches ? "nearest" : "start" });
+  const { top } = detail.getBoundingClientRect();
+  if (isWide.matches && (top < 0 || top > innerHeight / 2)) byId("findings").scrollIntoView();
+}
+
+function followHash() {
+  const finding = findingWith(location.hash.slice(1));
+  if (finding) goToFinding(finding);
+}
+
+function onKey(event) {
+  const step = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 }[event.key];
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select")) return;
+  if (event.key === "/") {
+    byId("search").focus();
+  } else if (step && (event.key.length === 1 || event.target.matches(".row"))) {
+    const next = view.matching[view.matching.indexOf(view.open) + step];
+    if (next) location.replace(`#${next.fingerprint}`);
+  } else {
+    return;
+  }
+  event.preventDefault();
+}
+
+// A link to the address that is already shown changes no hash.
+function onClick(event) {
+  if (event.target.closest("a")?.hash === location.hash) followHash();
+}
+
+function severityChip(severity) {
+  const toggle = () => {
+    if (!view.severities.delete(severity)) view.severities.add(severity);
+    applyFilters();
+  };
+  return withAttributes(button(severity, toggle, counted(report.counts[severity], severity)), { value: severity });
+}
+
+function showFindings() {
+  if (!report.findings.length) return;
+  const rules = [...groupBy(report.findings, (finding) => finding.rule)].sort(([a], [b]) => a.localeCompare(b));
+  view.kernels = [...findingsByKernel.keys()].sort();
+  fill(byId("severities"), SEVERITIES.filter((severity) => report.counts[severity]).map(severityChip));
+  fill(byId("rule"), option("", "All rules"), rules.map(([id, all]) => option(id, `${id} (${number(all.length)})`)));
+  fill(byId("kernel"), option("", "All kernels"), view.kernels.map((name, index) => option(index, briefName(name))));
+  byId("kernel").hidden = !view.kernels.length;
+  showSection("findings", leftOut("findings"));
+
+  byId("filters").addEventListener("input", applyFilters);
+  byId("filters").addEventListener("submit", (event) => event.preventDefault());
+  byId("more").addEventListener("click", () => showMore(view.rows.size + 5 * LIST_PAGE));
+  isWide.addEventListener("change", placeDetail);
+  addEventListener("hashchange", followHash);
+  document.addEventListener("keydown", onKey);
+  document.addEventListener("click", onClick);
+  applyFilters();
+}

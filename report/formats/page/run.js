@@ -1,0 +1,141 @@
+// What ran, what was not checked, what has changed, and what a model made of it.
+
+const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+const entries = (items) => element("ul", "entries", items.map((item) => element("li", "", item)));
+const hasRealGaps = report.run.not_checked.some((gap) => !gap.routine);
+
+function processName(process) {
+  if (!process) return "a process";
+  return [process.rank && `rank ${process.rank}`, process.command[0]?.split("/").pop(), `pid ${process.pid}`].filter(Boolean).join(", ");
+}
+
+function fact(className, label, headline, remark) {
+  return element("div", className, element("dt", "label", label),
+    element("dd", "", element("strong", "", headline), remark && element("small", "", remark)));
+}
+
+function deviceFact({ processes, device }) {
+  const names = [...new Set(processes.map((process) => deviceName(process.device)))];
+  const isEmulated = processes.some((process) => process.device?.kind === "cpu");
+  const measures = [...new Set(processes.map((process) => process.measure))].filter(Boolean);
+  return device && fact("", "Ran on", capitalised(names.join(" and ") || deviceName(device)),
+    isEmulated ? "It emulates a GPU: counts, but no times" : measures.length > 0 && `--measure ${measures.join(", ")}`);
+}
+
+function checkedFact({ calls, checked, processes }) {
+  const kernels = report.kernels.filter((kernel) => kernel.source && kernel.measure !== "timeline").length;
+  const count = processes.length + report.left_out.processes;
+  return calls > 0 && fact("", "Checked", `${counted(calls, "call")}, ${counted(kernels + report.left_out.kernels, "kernel")}`,
+    `with ${checked.length} of ${pictures.rule_count} rules${count > 1 ? `, in ${number(count)} processes` : ""}`);
+}
+
+function gapsFact({ not_checked: gaps }) {
+  if (!gaps.length) return fact("good", "Not checked", "Nothing");
+  return fact(hasRealGaps && "warning", "Not checked", link("gaps", counted(gaps.length + report.left_out.not_checked, "item")),
+    sentence(gaps.map((gap) => gap.what).join("; ")));
+}
+
+function hiddenFact({ hidden, hidden_by: reasons }) {
+  const parts = Object.entries(reasons).filter(([, count]) => count)
+    .map(([reason, count]) => `${number(count)} by ${reason === "comments" ? reason : `--${reason}`}`);
+  const fixed = report.baseline && report.baseline.fixed.length + report.left_out.fixed;
+  return [hidden > 0 && fact("", "Hidden", counted(hidden, "finding"), parts.join(", ")),
+    fixed > 0 && fact("good", "Fixed", link("baseline", counted(fixed, "finding")), "since the baseline")];
+}
+
+function showHeader() {
+  const { run, counts, baseline } = report;
+  const found = SEVERITIES.filter((severity) => counts[severity])
+    .map((severity) => element("span", `tinted ${severity}`, counted(counts[severity], severity)));
+  const allClear = `No ${baseline ? "new " : ""}errors or warnings${hasRealGaps ? " in what was checked" : ""}`;
+  const verdict = !run.calls && !found.length ? "Nothing was checked"
+    : joined([!counts.error && !counts.warning && element("span", !hasRealGaps && "tinted good", allClear), ...found], ", ");
+  document.title = `warpcheck: ${fill(byId("verdict"), verdict).textContent}`;
+  fill(byId("command"), commandLine(run.command));
+  fill(byId("facts"), deviceFact(run), checkedFact(run), gapsFact(run), hiddenFact(run),
+    run.exit_status > 0 && fact("error", "Exit status", run.exit_status, "the program failed"));
+}
+
+function showGaps() {
+  const { not_checked: gaps, disabled, hint } = report.run;
+  const items = [
+    ...gaps.map((gap) => [
+      element("p", "", element("strong", "", sentence(gap.what)), ": ", sentence(gap.why)),
+      gap.remedy && element("p", "muted", "Remedy: ", sentence(gap.remedy)),
+    ]),
+    disabled.length > 0 && element("p", "", element("strong", "", disabled.join(", ")), ": hidden by --disable"),
+    hint && element("p", "", element("strong", "", "Hint"), ": ", sentence(hint)),
+  ].filter(Boolean);
+  if (items.length) showSection("gaps", element("div", "panel", entries(items)), leftOut("not_checked"));
+}
+
+function movesTable(kernels) {
+  const figure = (metric, value) => (metric.endsWith("_ns") ? time(value) : number(value));
+  const rows = kernels.flatMap(({ name, provenance, metrics }) =>
+    Object.entries(metrics).map(([metric, move]) => ({ name, provenance, metric, ...move })));
+  const change = (_, value) => `${value > 0 ? "+" : "\u2212"}${number(Math.abs(100 * value))}%`;
+  return rows.length > 0 && sortableTable([
+    { heading: "Kernel", value: (row) => row.name, cell: (row) => code(briefName(row.name)) },
+    { heading: "For each launch", value: (row) => row.metric.replace(/_ns$/, "").replaceAll("_", " ") },
+    { heading: "Before", value: (row) => row.before, cell: (row) => figure(row.metric, row.before), isFigure: true },
+    { heading: "Now", value: (row) => row.after, cell: (row) => figure(row.metric, row.after), isFigure: true },
+    { heading: "Change", value: (row) => quotient(row.after - row.before, row.before), cell: change, isFigure: true },
+    { heading: "Source", value: (row) => row.provenance },
+  ], rows);
+}
+
+function showBaseline() {
+  if (!report.baseline) return;
+  const { file, fixed, not_rechecked: unknown, kernels } = report.baseline;
+  const rows = [...fixed.map((it) => ({ ...it, state: "fixed" })), ...unknown.map((it) => ({ ...it, state: "not rechecked" }))];
+  const known = counted(report.run.hidden_by.baseline, "known finding is", "known findings are");
+  showSection("baseline", element("p", "muted", "Compared with ", code(file), `: ${known} hidden.`),
+    rows.length > 0 && sortableTable([
+      { heading: "Finding", value: (row) => row.message, cell: (row) => sentence(row.message) },
+      { heading: "Rule", value: (row) => row.rule },
+      { heading: "Was at", value: (row) => place(row.location, true), cell: (_, value) => code(value) },
+      { heading: "Now", value: (row) => row.state, cell: (row) => badge(row.state === "fixed" ? "good" : "", row.state) },
+    ], rows), leftOut("fixed"), movesTable(kernels));
+}
+
+// A model's text keeps its line breaks.
+function prose(text, lead) {
+  const node = element("p", "prose", lead && element("strong", "", lead));
+  for (const [i, line] of text.split(/\r?\n/).entries()) node.append(i ? "\n" : "", element("span", "", sentence(line)));
+  return node;
+}
+
+function adviceItem(item, index) {
+  const findings = (item.findings ?? []).map(findingWith).filter(Boolean);
+  return [
+    element("p", "", joined([element("strong", "", `${index + 1}. `, item.title), item.location && code(place(item.location, true)),
+      item.severity && badge("", item.severity), item.status && badge("", item.status)], " ")),
+    item.analysis && prose(item.analysis),
+    item.resolution && prose(item.resolution, "Resolution: "),
+    markList(findings),
+  ];
+}
+
+function showAdvice() {
+  const { model, summary, items = [], error } = report.llm ?? {};
+  const parts = [summary && prose(summary), ...items.map(adviceItem)].filter(Boolean);
+  if (parts.length) {
+    showSection("advice", element("p", "muted", `In the words of ${model ?? "an unnamed model"}, a language model, which can be wrong.`),
+      element("div", "panel", entries(parts)));
+  } else if (error) {
+    showSection("advice", element("p", "muted", `There is none: ${error}`));
+  }
+}
+
+function showProcesses() {
+  const { processes } = report.run;
+  const columns = [
+    { heading: "Command", value: (process) => commandLine(process.command), cell: (_, value) => code(value) },
+    { heading: "Rank", value: (process) => process.rank && Number(process.rank), isFigure: true },
+    { heading: "Host", value: (process) => process.host },
+    { heading: "Ran on", value: (process) => deviceName(process.device) },
+    { heading: "Calls", value: (process) => process.calls, isFigure: true },
+    { heading: "Exit status", value: (process) => process.exit_status, isFigure: true },
+  ].filter((column) => processes.some((process) => column.value(process) !== undefined));
+  if (processes.length > 1) showSection("processes", sortableTable(columns, processes), leftOut("processes"));
+}

@@ -1,0 +1,31 @@
+/* JSON in which each distinct value is written once. Findings repeat most of their words and
+ * frames, so this keeps the page small. page/data.js reads it:
+ *
+ * The pool is an array. An entry is a string, number or boolean; or [0, items...]; or
+ * [keys, values...] for an object, where `keys` is an array. Members are indexes of earlier
+ * entries. Entry 0 is null, and the last is the whole. */
+#ifndef REPORT_FORMATS_POOL_H
+#define REPORT_FORMATS_POOL_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "report/base/memory.h"
+
+/* Zero it but for `out`. */
+struct pool {
+    FILE *out;
+    size_t bytes; /* written so far */
+    struct map entries;
+};
+
+/* Writes what is new in the value, and returns its index. */
+size_t pool_add(struct pool *pool, json_t *value);
+
+/* Adds the last entry, and frees the pool. */
+void pool_finish(struct pool *pool, json_t *whole);
+
+/* Prints JSON without a '<', so that nothing in it can end a script element. */
+void print_for_script(const json_t *value, FILE *out);
+
+#endif
