@@ -5,6 +5,7 @@
 #include "emulator/ptx/syntax.h"
 
 #define WARP_SIZE 32
+#define HALF_WARP 16
 #define ALL_LANES 0xffffffffU
 
 /* Generic addresses. The low half of an address in a window is its address in that space. */
@@ -145,6 +146,7 @@ struct stretch {
     uint32_t statements; /* PTX instructions that start here */
     uint32_t fp64_statements;
     bool closes_loop;
+    bool is_endless; /* no way leads from here to a return or an exit */
 };
 
 struct function {

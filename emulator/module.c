@@ -101,6 +101,7 @@ void engine_module_free(struct engine_module *module)
     for (struct engine_kernel *kernel = module->kernels; kernel; kernel = kernel->next) {
         map_clear(&kernel->functions_by_number, NULL);
         map_clear(&kernel->shared_addresses, NULL);
+        map_clear(&kernel->repeats, free);
         probes_free_kernel(kernel);
         defects_free(kernel);
     }

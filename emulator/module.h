@@ -39,6 +39,9 @@ struct engine_kernel {
     size_t stretch_count;
     uint64_t launches;           /* in which the probes did not rest */
     struct probe_states *states; /* one for each probe */
+    struct map repeats;          /* by a hash of the launch */
+    bool has_rested;
+    bool keeps_order; /* see launch_keep_order() */
     struct tally *tally;
     struct defect_log *defects;
 };

@@ -2,11 +2,11 @@
 #ifndef EMULATOR_PROCESSOR_H
 #define EMULATOR_PROCESSOR_H
 
-/* Compiles a static function a second time for AVX2 and FMA, and lets the loader choose. The
- * loader's choice would run before a sanitizer is ready. */
+/* Compiles a static function again for AVX2 with FMA and for AVX-512, and lets the loader choose.
+ * The loader's choice would run before a sanitizer is ready. */
 #if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12 &&                                \
     !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && !defined(ENGINE_PORTABLE)
-#define VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default")))
+#define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define VECTORISED
 #endif

@@ -16,6 +16,7 @@ struct node {
     size_t position;
     size_t searched; /* successors that the depth-first search has followed */
     bool is_reached;
+    bool can_end;
     const struct node *loop; /* the header of the loop last found to hold it */
     uint32_t statements;
     uint32_t fp64_statements;
@@ -193,6 +194,46 @@ static void gather_loop(struct graph *graph, struct node *header)
         insert_latch(graph, header, inside);
 }
 
+static bool has_statement(const struct ptx_function *function, const char *mnemonic)
+{
+    for (size_t i = 0; i < function->statement_count; i++)
+        if (strcmp(function->statements[i].mnemonic, mnemonic) == 0)
+            return true;
+    return false;
+}
+
+/* A callee may end the thread without returning. */
+static bool calls_can_end(const struct engine_kernel *kernel)
+{
+    for (size_t i = 1; i < kernel->function_count; i++) {
+        const struct ptx_function *callee = &kernel->functions[i]->symbol->function;
+        if (has_statement(callee, "exit") || has_statement(callee, "trap"))
+            return true;
+    }
+    return false;
+}
+
+static void find_nodes_that_can_end(struct graph *graph)
+{
+    size_t depth = 0;
+    bool all_can = calls_can_end(graph->decoder->kernel);
+    for (size_t i = 0; i < graph->count; i++) {
+        struct node *node = graph->order[i];
+        node->can_end = all_can || node->successor_count == 0;
+        if (node->can_end)
+            graph->stack[depth++] = node;
+    }
+    while (depth > 0) {
+        const struct node *node = graph->stack[--depth];
+        for (size_t i = 0; i < node->predecessor_count; i++) {
+            struct node *before = node->predecessors[i];
+            if (!before->can_end)
+                graph->stack[depth++] = before;
+            before->can_end = true;
+        }
+    }
+}
+
 static void list_stretch(struct decoder *decoder, struct stretch *stretch)
 {
     struct engine_kernel *kernel = decoder->kernel;
@@ -216,6 +257,7 @@ static void write_stretches(const struct graph *graph)
         for (size_t j = node->first; j < node->end; j++)
             code[code_count++] = decoder->code[j];
         stretch->end = code + code_count;
+        stretch->is_endless = !node->can_end;
         stretch->statements = node->statements;
         stretch->fp64_statements = node->fp64_statements;
         stretch->target_count = node->target_count;
@@ -243,5 +285,6 @@ void cut_into_stretches(struct decoder *decoder)
     for (size_t i = 0; i < graph.count; i++)
         if (graph.order[i]->end != 0) /* not a latch */
             gather_loop(&graph, graph.order[i]);
+    find_nodes_that_can_end(&graph);
     write_stretches(&graph);
 }

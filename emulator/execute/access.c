@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#include "emulator/instructions/lanes.h"
-#include "emulator/probes/probes.h"
+#include "emulator/execute/locate.h"
 
 enum ptx_space space_of_address(uint64_t address)
 {
@@ -79,70 +78,17 @@ static unsigned char *forgive(struct warp *warp, const struct bad_access *bad)
                (unsigned long long)bad->address);
 }
 
-static INLINED bool repeats(const struct pattern *pattern, const uint64_t *addresses,
-                            uint32_t lanes, uint32_t bytes)
+static void describe(struct access *access, struct recent_access *recent, const uint64_t *addresses,
+                     uint32_t lanes)
 {
-    uint64_t first = addresses[first_lane(lanes)], difference = 0;
-    ACROSS_LANES
-    for (size_t lane = 0; lane < WARP_SIZE; lane++)
-        difference |= pick_64(lanes, lane, addresses[lane] - first, 0) ^ pattern->distances[lane];
-    return difference == 0 && pattern->lanes == lanes && pattern->bytes == bytes;
-}
-
-static INLINED void study(struct pattern *restrict pattern, const uint64_t *restrict addresses,
-                          uint32_t lanes, uint32_t bytes)
-{
-    uint64_t first = addresses[first_lane(lanes)], bits = 0, id = (uint64_t)bytes << 32 | lanes;
-    int64_t least = 0, greatest = 0;
-    for (size_t lane = 0; lane < WARP_SIZE; lane++) {
-        int64_t distance = (int64_t)pick_64(lanes, lane, addresses[lane] - first, 0);
-        pattern->distances[lane] = distance;
-        bits |= distance;
-        least = distance < least ? distance : least;
-        greatest = distance > greatest ? distance : greatest;
-    }
-    uint32_t followers = 0;
-    for (size_t lane = 1; lane < WARP_SIZE; lane++) {
-        followers |= (uint32_t)(addresses[lane] == addresses[lane - 1] + bytes) << lane;
-        id = mix(id, pattern->distances[lane]);
-    }
-    pattern->id = id | 1;
-    pattern->lanes = lanes;
-    pattern->bytes = bytes;
-    pattern->run_starts = lanes & ~(followers & lanes << 1);
-    pattern->least_distance = least;
-    pattern->greatest_distance = greatest;
-    pattern->distance_bits = bits;
-    pattern->shape = !bits                                            ? ACCESS_UNIFORM
-                     : lanes == ALL_LANES && pattern->run_starts == 1 ? ACCESS_CONSECUTIVE
-                                                                      : ACCESS_SCATTERED;
-}
-
-/* Whether every address is aligned and inside the span. */
-static INLINED bool fits(const struct access *access)
-{
-    const struct pattern *pattern = access->pattern;
-    uint64_t bytes = pattern->bytes, base = access->base;
-    return ((base | pattern->distance_bits) & (bytes - 1)) == 0 &&
-           holds(access->span, base, bytes) &&
-           holds(access->span, base + pattern->least_distance, bytes) &&
-           holds(access->span, base + pattern->greatest_distance, bytes);
-}
-
-static INLINED void describe(struct access *access, struct recent_access *recent,
-                             const uint64_t *addresses, uint32_t lanes)
-{
-    if (!repeats(&recent->pattern, addresses, lanes, access->site->bytes))
-        study(&recent->pattern, addresses, lanes, access->site->bytes);
+    pattern_study(&recent->pattern, addresses, lanes, access->site->bytes);
     access->lanes = lanes;
     access->base = addresses[first_lane(lanes)];
     access->pattern = &recent->pattern;
 }
 
-static void use_scattered(struct host_bytes *host, uint32_t lanes)
+static void use_scattered(struct host_bytes *host)
 {
-    FOR_EACH_LANE_IN (lane, ~lanes)
-        host->scattered[lane] = host->scattered[first_lane(lanes)];
     host->displacement = 0;
     host->places = host->scattered;
     host->shape = ACCESS_SCATTERED;
@@ -166,6 +112,8 @@ static void locate_in_parts(struct warp *warp, struct recent_access *recent,
     struct access *access = &host->access;
     const struct site *site = access->site;
     uint64_t own[WARP_SIZE];
+    if (site->is_ordered)
+        warp_take_lead(warp, access->instruction);
     for (size_t lane = 0; lane < WARP_SIZE; lane++)
         own[lane] = address_in_space(site, addresses[lane]);
     for (uint32_t rest = lanes, part; rest; rest &= ~part) {
@@ -190,58 +138,79 @@ static void locate_in_parts(struct warp *warp, struct recent_access *recent,
             host->scattered[lane] = (intptr_t)access_bytes(access, lane);
         probes_on_access(warp, access);
     }
-    use_scattered(host, lanes);
+    FOR_EACH_LANE_IN (lane, ~lanes)
+        host->scattered[lane] = host->scattered[first_lane(lanes)];
+    use_scattered(host);
 }
 
-VECTORISED static void locate(struct warp *warp, const uint64_t *addresses, uint32_t lanes,
-                              struct host_bytes *host)
+VECTORISED static void find_stacks(struct host_bytes *restrict host)
 {
-    struct access *access = &host->access;
-    const struct site *site = access->site;
-    struct recent_access **recent = &warp->worker->recent[site->index];
-    if (!*recent)
-        *recent = arena_allocate(&warp->worker->arena, sizeof **recent);
-    describe(access, *recent, addresses, lanes);
-    access->space = space_at(site, access->base);
-    access->base = address_in_space(site, access->base);
-    access->span = span_for(warp, access->space, access->base, &(*recent)->span);
-    if (!fits(access)) {
-        locate_in_parts(warp, *recent, addresses, lanes, host);
-        return;
-    }
-    host->displacement = (uintptr_t)access->span->bytes + (access->base - access->span->start);
-    host->places = access->pattern->distances;
-    host->shape = access->pattern->shape;
-    if (access->space == PTX_LOCAL) {
-        for (size_t lane = 0; lane < WARP_SIZE; lane++)
-            host->scattered[lane] = (intptr_t)access_bytes(access, lane);
-        use_scattered(host, lanes);
-    }
-    probes_on_access(warp, access);
+    const struct access *access = &host->access;
+    const int64_t *distances = access->pattern->distances;
+    uint64_t first = (uintptr_t)access_bytes(access, first_lane(access->lanes));
+    uint64_t stack = (uintptr_t)access->span->bytes + access->base, stride = access->span->size;
+    uint32_t lanes = access->lanes;
+    ACROSS_LANES
+    for (size_t lane = 0; lane < WARP_SIZE; lane++, stack += stride)
+        host->scattered[lane] = (int64_t)pick_64(lanes, lane, stack + distances[lane], first);
 }
 
 void access_locate_at(struct warp *warp, const struct instruction *instruction,
                       const struct site *site, const uint64_t addresses[WARP_SIZE], uint32_t lanes,
                       struct host_bytes *host)
 {
-    host->access.site = site;
-    host->access.instruction = instruction;
-    locate(warp, addresses, lanes, host);
+    struct recent_access **recent = &warp->worker->recent[site->index];
+    if (!*recent)
+        *recent = arena_allocate(&warp->worker->arena, sizeof **recent);
+    struct access *access = &host->access;
+    access->site = site;
+    access->instruction = instruction;
+    describe(access, *recent, addresses, lanes);
+    access->space = space_at(site, access->base);
+    access->base = address_in_space(site, access->base);
+    access->span = span_for(warp, access->space, access->base, &(*recent)->span);
+    if (!fits(access->pattern, access->base, access->span)) {
+        locate_in_parts(warp, *recent, addresses, lanes, host);
+        return;
+    }
+    if (site->is_ordered && access->space == PTX_GLOBAL)
+        warp_take_lead(warp, instruction);
+    if (access->space == PTX_LOCAL) {
+        find_stacks(host);
+        use_scattered(host);
+    } else {
+        use_pattern(host);
+    }
+    probes_on_access(warp, access);
+}
+
+VECTORISED static void add_offset(const struct warp *warp, const struct instruction *instruction,
+                                  uint64_t *restrict addresses)
+{
+    uint64_t offset = instruction->offset;
+    if (instruction->site->has_narrow_base) {
+        const uint32_t *bases = input(warp, instruction->in[0]);
+        ACROSS_LANES
+        for (size_t lane = 0; lane < WARP_SIZE; lane++)
+            addresses[lane] = (uint32_t)(bases[lane] + (uint32_t)offset);
+    } else {
+        const uint64_t *bases = input(warp, instruction->in[0]);
+        ACROSS_LANES
+        for (size_t lane = 0; lane < WARP_SIZE; lane++)
+            addresses[lane] = bases[lane] + offset;
+    }
+}
+
+void locate_slowly(struct warp *warp, const struct instruction *instruction,
+                   struct host_bytes *host)
+{
+    _Alignas(64) uint64_t addresses[WARP_SIZE];
+    add_offset(warp, instruction, addresses);
+    access_locate_at(warp, instruction, instruction->site, addresses, warp->lanes, host);
 }
 
 void access_locate(struct warp *warp, const struct instruction *instruction,
                    struct host_bytes *host)
 {
-    _Alignas(64) uint64_t addresses[WARP_SIZE];
-    uint64_t offset = instruction->offset;
-    if (instruction->site->has_narrow_base) {
-        const uint32_t *bases = input(warp, instruction->in[0]);
-        for (size_t lane = 0; lane < WARP_SIZE; lane++)
-            addresses[lane] = (uint32_t)(bases[lane] + (uint32_t)offset);
-    } else {
-        const uint64_t *bases = input(warp, instruction->in[0]);
-        for (size_t lane = 0; lane < WARP_SIZE; lane++)
-            addresses[lane] = bases[lane] + offset;
-    }
-    access_locate_at(warp, instruction, instruction->site, addresses, warp->lanes, host);
+    locate(warp, instruction, host);
 }

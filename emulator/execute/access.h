@@ -14,15 +14,17 @@ enum access_shape {
  * another base, so what depends on the pattern alone is worth remembering under its id. */
 struct pattern {
     _Alignas(64) int64_t distances[WARP_SIZE]; /* 0 for an inactive lane */
+    uint32_t low_distances[WARP_SIZE];
     uint64_t id; /* a hash of the distances, lanes and bytes; never 0 */
     uint32_t lanes;
     uint32_t bytes;
     /* Active lanes whose bytes do not come right after those of the lane before. */
     uint32_t run_starts;
     enum access_shape shape;
+    enum access_shape half_shape; /* of both halves of the warp, as in a block 16 threads wide */
     int64_t least_distance;
     int64_t greatest_distance;
-    uint64_t distance_bits; /* set in any of them */
+    uint64_t extent; /* from the least byte to the end of the greatest; huge if any is misaligned */
 };
 
 /* One request to one span. Nothing that it points to outlasts the event, except the code. */
@@ -89,7 +91,19 @@ static inline unsigned char *lane_bytes(const struct host_bytes *host, size_t la
     return (unsigned char *)(host->displacement + host->places[lane]);
 }
 
-/* Faults on a bad address, and tells the probes of a good one. The addresses are in[0] + offset. */
+static inline enum access_shape half_shape_of(const struct host_bytes *host)
+{
+    return host->places == host->scattered ? ACCESS_SCATTERED : host->access.pattern->half_shape;
+}
+
+/* Whether the host can touch the same bytes, as in pinned or managed memory. */
+static inline bool is_host_memory(const struct memory_span *span)
+{
+    return span->bytes && (uintptr_t)span->bytes == span->start;
+}
+
+/* Faults on a bad address, and tells the probes of a good one. The addresses are in[0] + offset.
+ * An ordered access takes the lead first, so its handler must have changed nothing yet. */
 void access_locate(struct warp *warp, const struct instruction *instruction,
                    struct host_bytes *host);
 /* The same for addresses that the handler has worked out, of some lanes, at any site. */
@@ -99,11 +113,5 @@ void access_locate_at(struct warp *warp, const struct instruction *instruction,
 /* For the functions that the engine supplies: the bytes at a lane's generic address, or NULL. */
 unsigned char *access_generic(struct warp *warp, unsigned lane, uint64_t address, uint64_t size);
 enum ptx_space space_of_address(uint64_t address);
-
-/* What a worker remembers of a site's last request. */
-struct recent_access {
-    struct pattern pattern;
-    struct memory_span span; /* in global memory */
-};
 
 #endif

@@ -69,11 +69,28 @@ struct block *block_start(struct worker *worker, uint64_t number)
     block->index[2] = number / grid[0] / grid[1];
     block->live_warps = (1ULL << launch->warps_per_block) - 1;
     block->long_rounds = 0;
+    block->warps_to_run = 0;
+    block->has_led = block->polls_host_memory = false;
     block->watch = (struct watch){0};
     TELL_PROBES(on_block_start, block);
     for (uint32_t i = 0; i < launch->warps_per_block; i++)
         warp_start(&block->warps[i]);
     return block;
+}
+
+void block_move(struct block *block, struct worker *worker)
+{
+    block->worker = worker;
+    for (uint32_t i = 0; i < block->launch->warps_per_block; i++)
+        block->warps[i].worker = worker;
+    block->watch = (struct watch){0};
+    probes_move_block(block);
+}
+
+void block_free(struct block *block)
+{
+    block->next = block->worker->free_blocks;
+    block->worker->free_blocks = block;
 }
 
 static uint64_t mix_bytes(uint64_t hash, const unsigned char *bytes, size_t size)
@@ -119,10 +136,24 @@ static void watch_round(struct block *block)
 
 static bool memory_changed(struct block *block)
 {
-    if (block->watch.changes == block->launch->changes)
+    if (block->watch.changes == block->worker->changes)
         return false;
-    block->watch = (struct watch){.changes = block->launch->changes};
+    block->watch = (struct watch){.changes = block->worker->changes};
     return true;
+}
+
+/* Or the rest of the round in which the block was parked. */
+static unsigned run_round(struct block *block, bool is_fair)
+{
+    if (!block->warps_to_run) {
+        if (block->worker->statements >= block->worker->next_tick)
+            worker_tick(block);
+        block->warps_to_run = block->live_warps;
+        block->round = 0;
+    }
+    for (; block->warps_to_run; block->warps_to_run &= block->warps_to_run - 1)
+        warp_take_turn(&block->warps[first_lane(block->warps_to_run)], is_fair);
+    return block->round;
 }
 
 enum block_outcome block_take_turn(struct block *block)
@@ -130,9 +161,7 @@ enum block_outcome block_take_turn(struct block *block)
     memory_changed(block);
     while (!block->watch.is_stuck) {
         bool is_last_round = block->long_rounds % ROUNDS_PER_TURN == ROUNDS_PER_TURN - 1;
-        unsigned round = 0;
-        FOR_EACH_LANE_IN (index, block->live_warps)
-            round |= warp_take_turn(&block->warps[index], is_last_round || block->watch.is_fair);
+        unsigned round = run_round(block, is_last_round || block->watch.is_fair);
         if (block->live_warps == 0) {
             TELL_PROBES(on_block_end, block);
             return BLOCK_FINISHED;

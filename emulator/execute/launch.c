@@ -1,101 +1,19 @@
-/* Runs a grid. One block at a time is enough unless blocks wait for each other; then more are
- * started, up to as many as an H100 could hold. */
+/* A launch from its request to its records. */
 #include <errno.h>
 #include <fenv.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "emulator/decode/decoder.h"
-#include "emulator/execute/machine.h"
+#include "emulator/execute/rest.h"
+#include "emulator/execute/schedule.h"
 #include "emulator/probes/defects.h"
 #include "emulator/probes/probes.h"
 
 enum {
-    BLOCKS_PER_MULTIPROCESSOR = 32,
-    WARPS_PER_MULTIPROCESSOR = 64,
-    SHARED_BYTES_PER_MULTIPROCESSOR = 228 << 10,
     SHARED_GRANULE = 128,
-    DEFAULT_SPIN_LIMIT = 1 << 23,
     GRID_WORKSPACE_BYTES = 256,
 };
-
-struct grid {
-    struct launch *launch;
-    uint64_t block_count;
-    uint64_t started;
-    uint64_t most_resident;
-    uint64_t resident_count;
-    struct block *resident; /* oldest first */
-    uint64_t idle_turns;    /* of warps, since anything but spinning happened */
-};
-
-static uint64_t most_resident_blocks(const struct launch *launch)
-{
-    uint64_t by_warps = WARPS_PER_MULTIPROCESSOR / launch->warps_per_block;
-    uint64_t by_shared = SHARED_BYTES_PER_MULTIPROCESSOR / launch->shared_bytes;
-    return MULTIPROCESSORS * smaller(BLOCKS_PER_MULTIPROCESSOR, smaller(by_warps, by_shared));
-}
-
-/* Doubles the resident blocks, as far as there are blocks and room. */
-static bool start_blocks(struct grid *grid)
-{
-    uint64_t count = grid->resident_count ? grid->resident_count : 1;
-    count = smaller(count, smaller(grid->block_count - grid->started,
-                                   grid->most_resident - grid->resident_count));
-    struct block **end = &grid->resident;
-    while (*end)
-        end = &(*end)->next;
-    for (uint64_t i = 0; i < count; i++) {
-        *end = block_start(grid->launch->worker, grid->started++);
-        end = &(*end)->next;
-    }
-    grid->resident_count += count;
-    return count > 0;
-}
-
-/* Gives each resident block a turn. Returns the most hopeful outcome. */
-static enum block_outcome run_resident(struct grid *grid)
-{
-    enum block_outcome best = BLOCK_STUCK;
-    for (struct block **link = &grid->resident, *block; (block = *link);) {
-        enum block_outcome outcome = block_take_turn(block);
-        if (outcome < best)
-            best = outcome;
-        if (outcome == BLOCK_SPINNING)
-            grid->idle_turns += count_lanes(block->live_warps);
-        if (outcome != BLOCK_FINISHED) {
-            link = &block->next;
-            continue;
-        }
-        *link = block->next;
-        block->next = block->worker->free_blocks;
-        block->worker->free_blocks = block;
-        grid->resident_count--;
-    }
-    return best;
-}
-
-static void run_grid(struct launch *launch)
-{
-    const struct engine_launch *request = launch->request;
-    struct grid grid = {.launch = launch,
-                        .block_count = launch->block_count,
-                        .most_resident = most_resident_blocks(launch)};
-    uint64_t spin_limit = request->spin_limit ? request->spin_limit : DEFAULT_SPIN_LIMIT;
-    while (grid.resident || start_blocks(&grid)) {
-        uint64_t changes = launch->changes;
-        enum block_outcome outcome = run_resident(&grid);
-        bool has_progressed = outcome == BLOCK_FINISHED || start_blocks(&grid) ||
-                              outcome == BLOCK_BUSY || changes != launch->changes;
-        if (has_progressed)
-            grid.idle_turns = 0;
-        else if (outcome == BLOCK_STUCK)
-            block_fault_looping(grid.resident, "every running thread waits or loops for ever");
-        else if (grid.idle_turns > spin_limit)
-            block_fault_looping(grid.resident, "gave up on threads that keep polling memory which "
-                                               "no thread writes");
-    }
-}
 
 static void check_shape(struct launch *launch)
 {
@@ -128,31 +46,46 @@ static void copy_arguments(struct launch *launch)
     }
 }
 
-static void set_up_worker(struct worker *worker)
+static void run_crowd(void *launch)
 {
-    const struct engine_kernel *kernel = worker->launch->kernel;
-    worker->free_frames = arena_allocate(&worker->arena, kernel->function_count * sizeof(void *));
-    worker->recent = arena_allocate(&worker->arena, kernel->site_count * sizeof(void *));
-    probes_set_up_worker(worker);
-    worker->stretch_counts =
-        arena_allocate(&worker->arena, kernel->stretch_count * sizeof *worker->stretch_counts);
+    crowd_run(launch);
 }
 
 static void run(void *context)
 {
     struct launch *launch = context;
+    const struct engine_launch *request = launch->request;
     check_shape(launch);
     copy_arguments(launch);
+    struct repeats *repeats = repeats_find(launch);
+    launch->is_resting = !request->count || (repeats && repeats_allow_rest(repeats, launch));
+    /* Blocks that all wait for each other would leave helpers nothing to do. */
+    bool is_lonely = launch->block_count == 1 || request->is_cooperative;
+    launch->most_workers =
+        is_lonely || launch->kernel->keeps_order ? 1 : workers_allowed(request->settings);
     probes_begin_launch(launch);
-    set_up_worker(launch->worker);
-    run_grid(launch);
+
+    struct worker *first = worker_create(launch);
+    if (!first)
+        escape_with(&launch->escape, ENGINE_OUT_OF_MEMORY, "the CPU device ran out of host memory");
+    batches_run(first);
+    workers_join(launch);
+    if (!escape_try(first->escape, &first->error, run_crowd, launch))
+        escape_with(&launch->escape, first->error.status, "%s", first->error.message);
+    for (uint32_t i = 0; repeats && i < launch->schedule->worker_count; i++)
+        repeats->watched_statements += launch->schedule->workers[i]->statements;
 }
 
 static void finish(void *context)
 {
     struct launch *launch = context;
-    if (launch->worker->stretch_counts)
-        TELL_PROBES(on_worker_end, launch->worker);
+    struct schedule *schedule = launch->schedule;
+    progress_erase(&schedule->progress);
+    for (uint32_t i = 0; i < schedule->worker_count; i++) {
+        struct worker *worker = schedule->workers[i];
+        worker->escape = worker->arena.escape = &launch->escape;
+        TELL_PROBES(on_worker_end, worker);
+    }
     probes_end_launch(launch);
     uint64_t launches = launch->is_resting ? 0 : ++launch->kernel->launches;
     if (launch->status != ENGINE_OK || __builtin_popcountll(launches) == 1)
@@ -177,11 +110,6 @@ static void prepare(void *context)
             module->memory.context, GRID_WORKSPACE_BYTES, GRID_WORKSPACE_BYTES);
 }
 
-size_t engine_thread_count(void)
-{
-    return 0;
-}
-
 bool engine_run(struct engine_kernel *kernel, const struct engine_launch *request,
                 const struct recorder *recorder, struct engine_error *error)
 {
@@ -190,18 +118,20 @@ bool engine_run(struct engine_kernel *kernel, const struct engine_launch *reques
     fenv_t saved_environment;
     fegetenv(&saved_environment);
     fesetenv(FE_DFL_ENV);
+    /* A cancelled thread would leave its helpers running on its stack. */
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 
     struct listeners listeners = {0};
+    struct schedule schedule = {.lock = PTHREAD_MUTEX_INITIALIZER,
+                                .batch_ended = PTHREAD_COND_INITIALIZER};
     struct launch launch = {.kernel = kernel,
                             .request = request,
                             .recorder = recorder,
-                            .is_resting = !request->count,
                             .listeners = &listeners,
-                            .most_workers = 1};
-    struct worker worker = {
-        .launch = &launch, .escape = &launch.escape, .arena.escape = &launch.escape};
+                            .schedule = &schedule,
+                            .last_block = UINT64_MAX};
     launch.arena.escape = &launch.escape;
-    launch.worker = &worker;
     bool succeeded = escape_try(&kernel->module->escape, error, prepare, &launch);
     if (succeeded) {
         kernel->module->arena.escape = &launch.escape;
@@ -209,9 +139,14 @@ bool engine_run(struct engine_kernel *kernel, const struct engine_launch *reques
         succeeded = escape_try(&launch.escape, error, finish, &launch) && !launch.status;
         kernel->module->arena.escape = &kernel->module->escape;
     }
-    arena_free(&worker.arena);
+    for (uint32_t i = 0; i < schedule.worker_count; i++) {
+        arena_free(&schedule.workers[i]->arena);
+        arena_free(&schedule.workers[i]->strings);
+        free(schedule.workers[i]);
+    }
     arena_free(&launch.arena);
 
+    pthread_setcancelstate(cancel_state, NULL);
     fesetenv(&saved_environment);
     errno = saved_errno;
     return succeeded;

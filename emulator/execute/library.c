@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "emulator/execute/schedule.h"
 #include "emulator/probes/probes.h"
 
 enum {
@@ -18,18 +19,31 @@ const void *library_bytes(const struct library_call *call, uint64_t address, uin
     return bytes;
 }
 
-const char *library_string(const struct library_call *call, uint64_t address, size_t most_bytes)
+char *library_string(const struct library_call *call, uint64_t address, size_t most_bytes)
 {
-    const char *text = library_bytes(call, address, 1);
-    for (size_t length = 1; length < most_bytes && text[length - 1] != '\0'; length++)
-        text = library_bytes(call, address, length + 1);
-    return text;
+    size_t length = 0;
+    while (length < most_bytes && *(const char *)library_bytes(call, address + length, 1) != '\0')
+        length++;
+    const char *text = length ? library_bytes(call, address, length) : "";
+    return arena_text(&call->warp->worker->strings, text, length);
+}
+
+void library_begin(const struct library_call *call)
+{
+    struct warp *warp = call->warp;
+    struct schedule *schedule = warp->launch->schedule;
+    warp_take_lead(warp, warp->stretch->end - 1);
+    arena_free(&warp->worker->strings);
+    pthread_mutex_lock(&schedule->lock);
+    progress_erase(&schedule->progress);
+    pthread_mutex_unlock(&schedule->lock);
 }
 
 /* Every failing thread of the warp prints its line, in the driver's words. */
 static uint64_t fail_assertion(const struct library_call *call)
 {
     struct warp *warp = call->warp;
+    library_begin(call);
     const char *condition = library_string(call, call->arguments[0], SIZE_MAX);
     const char *file = library_string(call, call->arguments[1], SIZE_MAX);
     const char *function = library_string(call, call->arguments[3], SIZE_MAX);
@@ -47,6 +61,7 @@ static uint64_t fail_assertion(const struct library_call *call)
 
 static uint64_t allocate(const struct library_call *call)
 {
+    library_begin(call);
     const struct launch *launch = call->warp->launch;
     struct engine_module *module = launch->kernel->module;
     uint64_t capacity = launch->request->heap_bytes;
@@ -60,6 +75,7 @@ static uint64_t allocate(const struct library_call *call)
 
 static uint64_t release(const struct library_call *call)
 {
+    library_begin(call);
     uint64_t address = call->arguments[0];
     if (!address)
         return 0;

@@ -27,9 +27,12 @@ struct library_function {
 /* NULL if there is none of that name. */
 const struct library_function *library_find(const char *name);
 
+/* Each function calls this first. It takes the lead. */
+void library_begin(const struct library_call *call);
 /* Faults unless all the bytes, or the whole string, can be read. */
 const void *library_bytes(const struct library_call *call, uint64_t address, uint64_t size);
-const char *library_string(const struct library_call *call, uint64_t address, size_t most_bytes);
+/* A copy, since a racing block could take the string's end away. It lasts for the call. */
+char *library_string(const struct library_call *call, uint64_t address, size_t most_bytes);
 
 uint64_t library_printf(const struct library_call *call);
 

@@ -2,6 +2,8 @@
 #ifndef EMULATOR_EXECUTE_MACHINE_H
 #define EMULATOR_EXECUTE_MACHINE_H
 
+#include <pthread.h>
+
 #include "emulator/module.h"
 
 enum {
@@ -9,6 +11,7 @@ enum {
     MAX_WARPS = 32,
     RECENT_POLLS = 4,
     MULTIPROCESSORS = 132,
+    SHARED_BYTES_PER_MULTIPROCESSOR = 228 << 10,
 };
 
 /* One call of a function, by some lanes of a warp. */
@@ -57,6 +60,7 @@ struct warp {
     const struct stretch *stretch;
     const struct instruction *stop; /* the end of the stretch, or NULL while it is traced */
     handler tracer;
+    const struct instruction *resume_at; /* while its block is parked there */
 
     struct launch *launch;
     struct block *block;
@@ -114,6 +118,10 @@ struct block {
     uint32_t index[3];
     uint32_t live_warps;    /* a mask */
     uint32_t busy_barriers; /* a mask of those that some lane has reached */
+    uint32_t warps_to_run;  /* a mask of those that have yet to end their turn in this round */
+    unsigned round;         /* enum turn's flags, so far */
+    bool has_led;           /* it has needed the lead */
+    bool polls_host_memory; /* in its last ordered access to global memory */
     uint64_t long_rounds;
     struct watch watch;
     struct barrier barriers[BARRIER_COUNT];
@@ -124,6 +132,15 @@ struct block {
 struct stretch_counts {
     uint64_t runs;
     uint64_t threads;
+};
+
+#define NO_BATCH UINT64_MAX
+
+/* Blocks [start, end), of which those from `next` on have not begun. */
+struct batch {
+    uint64_t start;
+    uint64_t next;
+    uint64_t end;
 };
 
 /* A thread that runs blocks. It lasts, with its arena, until its launch has ended. */
@@ -137,7 +154,23 @@ struct worker {
     struct block *free_blocks;
     struct frame **free_frames;    /* by function */
     struct recent_access **recent; /* by site */
+    struct worker_tally *tally;
     struct memory_span library_span;
+    struct arena strings; /* of the running library call */
+    uint64_t changes;     /* writes that another thread could see */
+    uint64_t statements;  /* of all its warps */
+    uint64_t next_tick;   /* in statements */
+
+    bool leads;
+    bool must_stop;
+    struct batch batch;
+    struct block *block;       /* that is running, in a batch */
+    struct block *parked;      /* oldest first */
+    struct engine_error error; /* of the last escape */
+    struct engine_error fault; /* that ends the launch, unless an earlier block fails */
+    uint64_t failed_block;
+    struct escape own_escape;
+    pthread_t thread;
     _Alignas(64) unsigned char nowhere[2][64]; /* what bad accesses read, and write */
 };
 
@@ -156,8 +189,9 @@ struct launch {
     uint32_t warps_per_block;
     uint32_t shared_bytes; /* from address 0 */
     struct memory_span argument_span;
-    uint64_t changes; /* writes that another thread could see */
-    struct worker *worker;
+    struct schedule *schedule;
+    /* Blocks after this one ran only because a helper was ahead of the one that failed. */
+    uint64_t last_block;
 };
 
 struct heap_event {
@@ -201,8 +235,8 @@ enum turn {
 };
 
 void warp_start(struct warp *warp);
-/* Runs until every path has ended, waits or has had its share. Returns enum turn's flags. */
-unsigned warp_take_turn(struct warp *warp, bool is_fair);
+/* Runs until every path has ended, waits or has had its share. Adds to block->round. */
+void warp_take_turn(struct warp *warp, bool is_fair);
 /* Makes a path the one that handlers act on. */
 void warp_enter(struct warp *warp, struct path *path);
 /* Takes some, not all, of a path's lanes into a new one like it. */
@@ -222,7 +256,7 @@ void warp_polled(struct warp *warp, uint64_t summary);
 /* The warp changed memory that another thread may be waiting on. */
 static inline void warp_changed_memory(struct warp *warp)
 {
-    warp->launch->changes++;
+    warp->worker->changes++;
 }
 
 /* frames.c. These act on the running path. */
@@ -255,6 +289,32 @@ enum block_outcome {
 
 struct block *block_start(struct worker *worker, uint64_t number);
 enum block_outcome block_take_turn(struct block *block);
+void block_move(struct block *block, struct worker *worker);
+void block_free(struct block *block);
+
+/* workers.c */
+/* Called between a block's rounds, about once a millisecond. It may park the block. */
+void worker_tick(struct block *block);
+/* Leaves the running block as it is, to go on later. */
+_Noreturn void worker_park(struct worker *worker);
+
+/* For an instruction whose order among blocks matters. If its block does not lead yet, it is parked
+ * and the instruction later runs again from its top. */
+static inline void warp_take_lead(struct warp *warp, const struct instruction *instruction)
+{
+    warp->block->has_led = true;
+    if (warp->worker->leads)
+        return;
+    warp->resume_at = instruction;
+    worker_park(warp->worker);
+}
+
+/* For a probe that has found a race between blocks: the kernel gets no further helper threads, so
+ * that its results and findings repeat. */
+static inline void launch_keep_order(const struct launch *launch)
+{
+    __atomic_store_n(&launch->kernel->keeps_order, true, __ATOMIC_RELAXED);
+}
 
 /* fault.c. Ends the launch, naming the thread and the statement, which may be NULL. */
 _Noreturn void warp_fault(struct warp *warp, const struct ptx_statement *statement, unsigned lane,

@@ -97,6 +97,7 @@ static bool print_conversion(const struct conversion *conversion, struct argumen
 /* Returns the number of arguments, as CUDA's does. */
 uint64_t library_printf(const struct library_call *call)
 {
+    library_begin(call);
     if (!call->arguments[0])
         return (uint32_t)-1;
     struct arguments arguments = {.call = call};

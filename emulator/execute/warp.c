@@ -5,6 +5,7 @@
 
 #include "emulator/execute/machine.h"
 #include "emulator/probes/probes.h"
+#include "emulator/processor.h"
 
 enum {
     TRIPS_PER_TURN = 1024,
@@ -112,23 +113,27 @@ static struct path *choose(struct warp *warp)
     return chosen;
 }
 
-static void count_stretch(struct warp *warp, const struct stretch *stretch)
+static INLINED void begin_stretch(struct warp *warp, struct path *path)
 {
+    const struct stretch *stretch = warp->stretch = path->at;
+    path->at = stretch->next;
     struct stretch_counts *counts = &warp->worker->stretch_counts[stretch->index];
     uint64_t threads = count_lanes(warp->lanes);
     counts->runs++;
     counts->threads += threads;
+    warp->worker->statements += stretch->statements;
     warp->statements += stretch->statements;
     warp->thread_statements += stretch->statements * threads;
+    TELL_PROBES_OF(on_stretch, warp, stretch);
 }
 
-static void run_stretch(struct warp *warp, const struct stretch *stretch)
+static INLINED void run_stretch(struct warp *warp, const struct instruction *at)
 {
-    const struct instruction *at = stretch->first;
-    warp->stop = warp->tracer ? NULL : stretch->end;
+    const struct instruction *end = warp->stretch->end;
+    warp->stop = warp->tracer ? NULL : end;
     for (; (uintptr_t)at < (uintptr_t)warp->stop; at++)
         at->run(warp, at);
-    for (; at < stretch->end; at++)
+    for (; at < end; at++)
         (warp->tracer ? warp->tracer : at->run)(warp, at);
 }
 
@@ -137,12 +142,13 @@ static unsigned run_path(struct warp *warp, struct path *path)
 {
     warp_enter(warp, path);
     do {
-        const struct stretch *stretch = path->at;
-        warp->stretch = stretch;
-        path->at = stretch->next;
-        count_stretch(warp, stretch);
-        TELL_PROBES_OF(on_stretch, warp, stretch);
-        run_stretch(warp, stretch);
+        const struct instruction *resume_at = warp->resume_at;
+        if (resume_at)
+            warp->resume_at = NULL;
+        else
+            begin_stretch(warp, path);
+        const struct stretch *stretch = warp->stretch;
+        run_stretch(warp, resume_at ? resume_at : stretch->first);
         if (stretch->closes_loop && (stretch->target_count == 0 || path->at <= stretch)) {
             if (warp->repeated_polls >= POLLS_BEFORE_YIELD)
                 return TURN_SPUN;
@@ -153,14 +159,27 @@ static unsigned run_path(struct warp *warp, struct path *path)
     return TURN_RAN;
 }
 
-unsigned warp_take_turn(struct warp *warp, bool is_fair)
+/* The loop has had a turn first, in case it has a more telling fault in store. */
+static void check_loop_can_end(struct warp *warp)
 {
-    unsigned turn = 0;
-    for (struct path *path; (path = choose(warp));) {
+    const struct stretch *stretch = warp->stretch;
+    if (!stretch->is_endless)
+        return;
+    while (stretch->first == stretch->end)
+        stretch = stretch->next;
+    warp_fault(warp, stretch->end[-1].statement, first_lane(warp->lanes), ENGINE_DEADLOCK,
+               "deadlock: the thread loops for ever, as the compiled loop has no way out");
+}
+
+void warp_take_turn(struct warp *warp, bool is_fair)
+{
+    for (struct path *path; (path = warp->resume_at ? warp->path : choose(warp));) {
         unsigned outcome = run_path(warp, path);
-        turn |= outcome;
+        warp->block->round |= outcome;
         if (outcome == TURN_RAN)
             continue;
+        if (outcome == TURN_EXPIRED)
+            check_loop_can_end(warp);
         warp->repeated_polls = 0;
         warp->trips_left = TRIPS_PER_TURN;
         if (outcome == TURN_EXPIRED && !is_fair)
@@ -171,5 +190,4 @@ unsigned warp_take_turn(struct warp *warp, bool is_fair)
     for (uint32_t i = 0; i < warp->path_count; i++)
         if (warp->paths[i].state == PATH_YIELDED)
             warp->paths[i].state = PATH_READY;
-    return turn;
 }

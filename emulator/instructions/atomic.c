@@ -1,5 +1,5 @@
-/* atom and red, lane by lane in order. They are atomic on the host too, since a host thread may
- * share managed or pinned memory with the kernel. */
+/* atom and red, lane by lane in order. Blocks take turns at them, so only in managed or pinned
+ * memory, which a host thread may share, must they be atomic on the host too. */
 #include "emulator/instructions/instructions.h"
 #include "emulator/instructions/lanes.h"
 #include "emulator/probes/probes.h"
@@ -18,7 +18,7 @@ static uint16_t half_sum(uint16_t a, uint16_t b, enum ptx_type type)
                         ROUND_NEAREST_EVEN);
 }
 
-static uint64_t sum(struct update update, uint64_t a, uint64_t b)
+static INLINED uint64_t sum(struct update update, uint64_t a, uint64_t b)
 {
     if (ptx_is_integer(update.type))
         return a + b;
@@ -40,7 +40,7 @@ static bool is_less(enum ptx_type type, uint64_t a, uint64_t b)
     return type == PTX_S64 ? (int64_t)a < (int64_t)b : a < b;
 }
 
-static uint64_t updated(struct update update, uint64_t old, uint64_t b, uint64_t c)
+static INLINED uint64_t updated(struct update update, uint64_t old, uint64_t b, uint64_t c)
 {
     switch (update.operation) {
     case ATOMIC_ADD:
@@ -73,6 +73,11 @@ static struct update update_of(const struct instruction *instruction, const stru
                            host->access.space != PTX_SHARED};
 }
 
+static bool may_meet_host(const struct host_bytes *host)
+{
+    return host->places == host->scattered || is_host_memory(host->access.span);
+}
+
 #define ATOMIC(name, Value, bits)                                                                  \
     static void name(struct warp *warp, const struct instruction *instruction)                     \
     {                                                                                              \
@@ -83,6 +88,7 @@ static struct update update_of(const struct instruction *instruction, const stru
         const uint##bits##_t *b = input(warp, instruction->in[1]),                                 \
                              *c = input(warp, instruction->in[2]);                                 \
         uint##bits##_t *results = output(warp, instruction->out[0]);                               \
+        bool is_contended = may_meet_host(&host), has_changed = false;                             \
         uint32_t wrote = 0;                                                                        \
         FOR_EACH_LANE_IN (lane, warp->lanes) {                                                     \
             Value old, value;                                                                      \
@@ -90,14 +96,18 @@ static struct update update_of(const struct instruction *instruction, const stru
             old = __atomic_load_n(target, __ATOMIC_RELAXED);                                       \
             do                                                                                     \
                 value = updated(update, old, (Value)b[lane], (Value)c[lane]);                      \
-            while (value != old &&                                                                 \
+            while (is_contended && value != old &&                                                 \
                    !__atomic_compare_exchange_n(target, &old, value, true, __ATOMIC_SEQ_CST,       \
                                                 __ATOMIC_RELAXED));                                \
-            warp->launch->changes += value != old;                                                 \
+            if (value != old && !is_contended)                                                     \
+                *target = value;                                                                   \
+            has_changed |= value != old;                                                           \
             if (update.operation != ATOMIC_COMPARE_AND_SWAP || old == (Value)b[lane])              \
                 wrote |= 1U << lane;                                                               \
             results[lane] = old;                                                                   \
         }                                                                                          \
+        if (has_changed)                                                                           \
+            warp_changed_memory(warp);                                                             \
         TELL_PROBES_OF(on_atomic_done, warp, instruction->site, wrote);                            \
     }
 

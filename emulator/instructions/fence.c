@@ -1,4 +1,4 @@
-/* Fences and hints. Threads run one at a time, so none of them changes a result. */
+/* Fences and hints. Among blocks, taking the lead gives all the order that a fence asks for. */
 #include "emulator/instructions/instructions.h"
 #include "emulator/probes/probes.h"
 
@@ -11,6 +11,10 @@ static void hint_at_waiting(struct warp *warp, const struct instruction *instruc
 static void fence(struct warp *warp, const struct instruction *instruction)
 {
     struct ordering ordering = {instruction->mode >> 8, instruction->mode & 0xff};
+    if (ordering.scope != SCOPE_BLOCK)
+        warp_take_lead(warp, instruction);
+    if (ordering.scope == SCOPE_SYSTEM)
+        __atomic_thread_fence(__ATOMIC_SEQ_CST);
     TELL_PROBES_OF(on_fence, warp, instruction, ordering);
     hint_at_waiting(warp, instruction);
 }

@@ -1,9 +1,21 @@
-/* Loads and stores. Threads run one at a time, so every ordering holds without help. */
+/* Loads and stores. Ordered ones run one at a time, so their ordering holds without help. */
 #include <string.h>
 
-#include "emulator/execute/access.h"
+#include "emulator/execute/locate.h"
 #include "emulator/instructions/instructions.h"
 #include "emulator/instructions/lanes.h"
+
+#define LOW_LANES ((1U << HALF_WARP) - 1)
+
+/* A whole warp's loop is unrolled. */
+#define FOR_EACH_ACTIVE_LANE(lane, lanes, statement)                                               \
+    if ((lanes) == ALL_LANES) {                                                                    \
+        ACROSS_LANES                                                                               \
+        for (size_t lane = 0; lane < WARP_SIZE; lane++)                                            \
+            statement;                                                                             \
+    } else                                                                                         \
+        FOR_EACH_LANE_IN (lane, lanes)                                                             \
+        statement
 
 static INLINED uint64_t read_value(const unsigned char *bytes, size_t size)
 {
@@ -19,39 +31,50 @@ static INLINED uint32_t read_word(const unsigned char *bytes, size_t size)
     return value;
 }
 
-static INLINED void load_words(struct warp *warp, slot place, const struct host_bytes *host,
-                               size_t offset, size_t size, size_t stride)
-{
-    const unsigned char *first = lane_bytes(host, 0) + offset;
-    uint32_t word = read_word(first, size);
-    if (host->shape == ACCESS_UNIFORM)
-        WRITE_LANES(32, uint32_t, place, word);
-    else if (host->shape == ACCESS_CONSECUTIVE && stride == size)
-        WRITE_LANES(32, uint32_t, place, read_word(first + lane * size, size));
-    else
-        WRITE_LANES(32, uint32_t, place, read_word(lane_bytes(host, lane) + offset, size));
-}
+/* Reads elements that are `stride` bytes apart in consecutive lanes. */
+#define LOAD_ELEMENTS(bits, read)                                                                  \
+    static INLINED void load_elements_##bits(struct warp *warp, slot place,                        \
+                                             const struct host_bytes *host, size_t offset,         \
+                                             size_t size, size_t stride)                           \
+    {                                                                                              \
+        const unsigned char *low = lane_bytes(host, 0) + offset;                                   \
+        const unsigned char *high = lane_bytes(host, HALF_WARP) + offset;                          \
+        enum access_shape shape = half_shape_of(host);                                             \
+        if (shape == ACCESS_UNIFORM) {                                                             \
+            uint##bits##_t low_value = read(low, size), high_value = read(high, size);             \
+            WRITE_LANES(bits, uint##bits##_t, place,                                               \
+                        pick_##bits(LOW_LANES, lane, low_value, high_value));                      \
+        } else if (shape == ACCESS_CONSECUTIVE && stride == size) {                                \
+            uint##bits##_t *results = output(warp, place);                                         \
+            ACROSS_LANES                                                                           \
+            for (size_t lane = 0; lane < HALF_WARP; lane++) {                                      \
+                results[lane] = read(low + lane * size, size);                                     \
+                results[HALF_WARP + lane] = read(high + lane * size, size);                        \
+            }                                                                                      \
+        } else {                                                                                   \
+            uint##bits##_t *results = output(warp, place);                                         \
+            FOR_EACH_ACTIVE_LANE(lane, warp->lanes,                                                \
+                                 results[lane] = read(lane_bytes(host, lane) + offset, size));     \
+        }                                                                                          \
+    }
 
-static INLINED void load_pairs(struct warp *warp, slot place, const struct host_bytes *host,
-                               size_t offset, size_t stride)
-{
-    const unsigned char *first = lane_bytes(host, 0) + offset;
-    uint64_t pair = read_value(first, 8);
-    if (host->shape == ACCESS_UNIFORM)
-        WRITE_LANES(64, uint64_t, place, pair);
-    else if (host->shape == ACCESS_CONSECUTIVE && stride == 8)
-        WRITE_LANES(64, uint64_t, place, read_value(first + lane * 8, 8));
-    else
-        WRITE_LANES(64, uint64_t, place, read_value(lane_bytes(host, lane) + offset, 8));
-}
+LOAD_ELEMENTS(32, read_word)
+LOAD_ELEMENTS(64, read_value)
 
 void note_poll(struct warp *warp, const struct host_bytes *host)
 {
     const struct site *site = host->access.site;
     uint64_t summary = (uintptr_t)site;
-    FOR_EACH_LANE_IN (lane, warp->lanes)
-        summary = mix(summary + (uintptr_t)lane_bytes(host, lane),
-                      read_value(lane_bytes(host, lane), site->bytes < 8 ? site->bytes : 8));
+    uint32_t lanes = host->shape == ACCESS_UNIFORM ? warp->lanes & -warp->lanes : warp->lanes;
+    FOR_EACH_LANE_IN (lane, lanes) {
+        const unsigned char *bytes = lane_bytes(host, lane);
+        summary += mix((uintptr_t)bytes << 16, site->bytes >= 8   ? read_value(bytes, 8)
+                                               : site->bytes == 4 ? read_word(bytes, 4)
+                                               : site->bytes == 2 ? read_word(bytes, 2)
+                                                                  : *bytes);
+    }
+    if (host->access.space == PTX_GLOBAL)
+        warp->block->polls_host_memory = is_host_memory(host->access.span);
     warp_polled(warp, summary);
 }
 
@@ -59,20 +82,20 @@ void note_poll(struct warp *warp, const struct host_bytes *host)
 static INLINED void load(struct warp *warp, const struct instruction *instruction, size_t size)
 {
     struct host_bytes host;
-    access_locate(warp, instruction, &host);
+    locate(warp, instruction, &host);
     for (size_t i = 0, count = instruction->mode; i < count; i++) {
         if (size == 8)
-            load_pairs(warp, instruction->out[i], &host, i * size, count * size);
+            load_elements_64(warp, instruction->out[i], &host, i * size, size, count * size);
         else
-            load_words(warp, instruction->out[i], &host, i * size, size, count * size);
+            load_elements_32(warp, instruction->out[i], &host, i * size, size, count * size);
     }
     if (instruction->site->is_ordered)
         note_poll(warp, &host);
 }
 
 /* A thread that waits may also keep storing the same value, which is not progress. */
-static bool would_change(const struct warp *warp, const struct instruction *instruction,
-                         const struct host_bytes *host, size_t size)
+static INLINED bool would_change(const struct warp *warp, const struct instruction *instruction,
+                                 const struct host_bytes *host, size_t size)
 {
     for (size_t i = 0; i < instruction->mode; i++) {
         const unsigned char *values = input(warp, instruction->in[1 + i]);
@@ -87,15 +110,18 @@ static bool would_change(const struct warp *warp, const struct instruction *inst
 static INLINED void store(struct warp *warp, const struct instruction *instruction, size_t size)
 {
     struct host_bytes host;
-    access_locate(warp, instruction, &host);
-    if (host.access.space != PTX_LOCAL)
-        warp->launch->changes +=
-            !instruction->site->is_ordered || would_change(warp, instruction, &host, size);
+    locate(warp, instruction, &host);
+    /* Comparing costs time, and matters only in a block that has looped for long. */
+    bool may_wait = instruction->site->is_ordered || warp->block->long_rounds > 0;
+    if (host.access.space != PTX_LOCAL &&
+        (!may_wait || would_change(warp, instruction, &host, size)))
+        warp_changed_memory(warp);
     size_t lane_size = size == 8 ? 8 : 4;
     for (size_t i = 0, count = instruction->mode; i < count; i++) {
         const unsigned char *values = input(warp, instruction->in[1 + i]);
-        if (host.shape == ACCESS_CONSECUTIVE && count == 1 && size == lane_size) {
-            memcpy(lane_bytes(&host, 0), values, WARP_SIZE * size);
+        if (half_shape_of(&host) == ACCESS_CONSECUTIVE && count == 1 && size == lane_size) {
+            memcpy(lane_bytes(&host, 0), values, HALF_WARP * size);
+            memcpy(lane_bytes(&host, HALF_WARP), values + HALF_WARP * size, HALF_WARP * size);
             continue;
         }
         FOR_EACH_LANE_IN (lane, warp->lanes)

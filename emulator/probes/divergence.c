@@ -8,7 +8,7 @@ enum {
 };
 
 struct split {
-    struct trace_site_counts *counts;
+    const struct site *site;
     uint32_t taken;
     uint32_t not_taken;
 };
@@ -43,15 +43,13 @@ static void on_branch(struct warp *warp, const struct probe_states *states, cons
 {
     if (!site)
         return;
-    struct trace_site_counts *counts = &tally_of(warp, site, PTX_GENERIC)->counts;
+    struct site_counts *counts = &tally_of(warp, site, PTX_GENERIC)->counts;
     counts->requests++;
     counts->threads += count_lanes(warp->lanes);
-    metrics_of(warp)[TRACE_BRANCHES]++;
     if (taken == 0 || taken == warp->lanes)
         return;
     counts->divergent++;
-    metrics_of(warp)[TRACE_DIVERGENT_BRANCHES]++;
-    add_split(states->warp, (struct split){counts, taken, warp->lanes & ~taken});
+    add_split(states->warp, (struct split){site, taken, warp->lanes & ~taken});
 }
 
 static void on_stretch(struct warp *warp, const struct probe_states *states,
@@ -65,7 +63,8 @@ static void on_stretch(struct warp *warp, const struct probe_states *states,
         const struct split *split = &splits->oldest_first[i];
         uint32_t parted = (split->taken & warp->lanes ? split->not_taken : 0) |
                           (split->not_taken & warp->lanes ? split->taken : 0);
-        split->counts->idle_lanes += (uint64_t)stretch->statements * count_lanes(parted & idle);
+        tally_of(warp, split->site, PTX_GENERIC)->counts.idle_lanes +=
+            (uint64_t)stretch->statements * count_lanes(parted & idle);
         idle &= ~parted;
     }
 }

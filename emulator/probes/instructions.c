@@ -2,15 +2,19 @@
 #include "emulator/probes/probe.h"
 #include "emulator/probes/tally.h"
 
-static void on_stretch(struct warp *warp, const struct probe_states *states,
-                       const struct stretch *stretch)
+static void on_worker_end(struct worker *worker, const struct probe_states *states)
 {
     (void)states;
-    uint64_t *metrics = metrics_of(warp), threads = count_lanes(warp->lanes);
-    metrics[TRACE_WARP_INSTRUCTIONS] += stretch->statements;
-    metrics[TRACE_THREAD_INSTRUCTIONS] += stretch->statements * threads;
-    metrics[TRACE_THREAD_INSTRUCTIONS_PREDICATED_ON] += stretch->statements * threads;
-    metrics[TRACE_FP64_THREAD_INSTRUCTIONS] += stretch->fp64_statements * threads;
+    const struct engine_kernel *kernel = worker->launch->kernel;
+    uint64_t *metrics = kernel->tally->launch->metrics;
+    for (size_t i = 0; i < kernel->stretch_count; i++) {
+        const struct stretch *stretch = kernel->stretches[i];
+        struct stretch_counts counts = worker->stretch_counts[i];
+        metrics[TRACE_WARP_INSTRUCTIONS] += stretch->statements * counts.runs;
+        metrics[TRACE_THREAD_INSTRUCTIONS] += stretch->statements * counts.threads;
+        metrics[TRACE_THREAD_INSTRUCTIONS_PREDICATED_ON] += stretch->statements * counts.threads;
+        metrics[TRACE_FP64_THREAD_INSTRUCTIONS] += stretch->fp64_statements * counts.threads;
+    }
 }
 
 static void on_branch(struct warp *warp, const struct probe_states *states, const struct site *site,
@@ -23,14 +27,19 @@ static void on_branch(struct warp *warp, const struct probe_states *states, cons
     metrics_of(warp)[TRACE_THREAD_INSTRUCTIONS_PREDICATED_ON] -= count_lanes(guarded_off);
 }
 
+static bool hears(const struct site *site, enum ptx_space space, bool is_resting)
+{
+    (void)is_resting;
+    return space == PTX_LOCAL && site->merged_bytes != 0;
+}
+
 static void on_access(struct warp *warp, const struct probe_states *states,
                       const struct access *access)
 {
     (void)states;
-    if (access->space == PTX_LOCAL && access->site->merged_bytes != 0)
-        metrics_of(warp)[access->site->kind == SITE_LOAD ? TRACE_LOCAL_LOAD_REQUESTS
-                                                         : TRACE_LOCAL_STORE_REQUESTS]++;
+    metrics_of(warp)[access->site->kind == SITE_LOAD ? TRACE_LOCAL_LOAD_REQUESTS
+                                                     : TRACE_LOCAL_STORE_REQUESTS]++;
 }
 
 const struct probe instruction_probe = {
-    .on_stretch = on_stretch, .on_branch = on_branch, .on_access = on_access};
+    .hears = hears, .on_worker_end = on_worker_end, .on_branch = on_branch, .on_access = on_access};

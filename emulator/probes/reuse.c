@@ -6,13 +6,16 @@ enum {
     NEIGHBOURHOOD = 16, /* wasteful requests */
     TABLE_SIZE = 1024,  /* twice what that many can touch */
     SEARCH_LENGTH = 16,
+    /* It looks at the first blocks of a grid, and then at one in so many. */
+    FIRST_BLOCKS = 32,
+    SAMPLING_PERIOD = 32,
 };
 
 struct touch {
     uint64_t key; /* the sector, and whether it was read or written */
     uint64_t request;
-    struct site_tally *owed; /* the first to touch it, until that is credited */
-    float share;
+    struct site_counts *owed; /* the first to touch it, until that is credited */
+    uint32_t share;
     uint32_t bytes; /* a mask */
 };
 
@@ -23,11 +26,6 @@ struct recent_sectors {
     uint64_t request;
     struct touch touches[TABLE_SIZE];
 };
-
-size_t recent_sectors_size(void)
-{
-    return sizeof(struct recent_sectors);
-}
 
 static bool is_recent(const struct recent_sectors *recent, const struct touch *touch)
 {
@@ -66,15 +64,21 @@ static void note_touch(struct recent_sectors *recent, struct touch added)
 
 void count_reuse(struct warp *warp, const struct access *access, struct cost cost)
 {
-    struct recent_sectors *recent = warp->launch->kernel->tally->recent_sectors;
-    uint64_t block = warp->block->number + (warp->launch->kernel->tally->launches << 40);
+    uint64_t block = warp->block->number;
+    if (block >= FIRST_BLOCKS && mix(0, block) % SAMPLING_PERIOD != 0)
+        return;
+    struct worker_tally *tally = warp->worker->tally;
+    if (!tally->recent_sectors)
+        tally->recent_sectors = arena_allocate(&warp->worker->arena, sizeof *tally->recent_sectors);
+    struct recent_sectors *recent = tally->recent_sectors;
     recent->request += recent->warp == warp && recent->block == block ? 1 : NEIGHBOURHOOD;
     recent->warp = warp;
     recent->block = block;
 
     struct touch touch = {.request = recent->request,
-                          .owed = tally_of(warp, access->site, PTX_GLOBAL),
-                          .share = (float)(cost.actual - cost.ideal) / (float)cost.actual};
+                          .owed = &tally_of(warp, access->site, PTX_GLOBAL)->counts,
+                          .share = (cost.actual - cost.ideal) * REUSE_UNIT / cost.actual};
+    touch.owed->sampled_excess += cost.actual - cost.ideal;
     uint32_t lane_bytes = (1ULL << access->site->bytes) - 1;
     FOR_EACH_LANE_IN (lane, access->lanes) {
         uint64_t address = access_address(access, lane);

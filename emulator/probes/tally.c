@@ -1,5 +1,7 @@
+/* Gathers the workers' counts, and writes them to the trace. */
 #include "emulator/probes/tally.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "emulator/probes/places.h"
@@ -8,18 +10,111 @@
 /* The metrics up to here are the ones that the CPU device counts. */
 #define COUNTED_METRICS ((1ULL << (TRACE_FP64_THREAD_INSTRUCTIONS + 1)) - 1)
 
-static struct site_tally *new_site_tally(struct arena *arena, const struct site *site,
-                                         enum trace_site_kind kind)
+static void on_kernel_begin(struct engine_kernel *kernel, const struct probe_states *states)
 {
-    struct site_tally *tally = arena_allocate(arena, sizeof *tally);
-    tally->counts = (struct trace_site_counts){.instruction = site->statement->number,
-                                               .source = TRACE_SOURCE_EMULATOR,
-                                               .kind = kind,
-                                               .lane_bytes = site->merged_bytes};
-    return tally;
+    kernel->tally = states->kernel;
+    kernel->tally->sites =
+        arena_allocate(&kernel->module->arena, 2 * kernel->site_count * sizeof(struct site_counts));
 }
 
-static struct tally *new_tally(struct engine_kernel *kernel)
+static bool on_launch_begin(struct launch *launch, const struct probe_states *states)
+{
+    struct tally *tally = states->kernel;
+    const struct engine_launch *request = launch->request;
+    struct arena *arena = &launch->kernel->module->arena;
+    struct trace_kernel_counts shape = {
+        .stack = request->stack, .source = TRACE_SOURCE_EMULATOR, .measured = COUNTED_METRICS};
+    for (size_t axis = 0; axis < 3; axis++) {
+        shape.grid[axis] = request->grid[axis];
+        shape.block[axis] = request->block[axis];
+    }
+    struct map_entry *entry =
+        arena_entry(arena, &tally->shapes, &shape, offsetof(struct trace_kernel_counts, measured));
+    if (!entry->pointer)
+        entry->pointer = memcpy(arena_allocate(arena, sizeof shape), &shape, sizeof shape);
+    tally->launch = entry->pointer;
+    tally->launch->launches++;
+    /* On a tie, an earlier launch's worst request stays. */
+    for (size_t i = 0; i < 2 * launch->kernel->site_count; i++)
+        tally->sites[i].worst_block = 0;
+    return true;
+}
+
+static void on_worker_begin(struct worker *worker, const struct probe_states *states)
+{
+    worker->tally = states->worker;
+    worker->tally->sites =
+        arena_allocate(&worker->arena, 2 * worker->launch->kernel->site_count * sizeof(void *));
+}
+
+static void add_to_kernel(uint64_t *metrics, const struct site *site, bool is_shared,
+                          const struct site_counts *counts)
+{
+    if (site->kind == SITE_BRANCH) {
+        metrics[TRACE_BRANCHES] += counts->requests;
+        metrics[TRACE_DIVERGENT_BRANCHES] += counts->divergent;
+        return;
+    }
+    if (site->kind == SITE_ATOMIC) {
+        metrics[is_shared ? TRACE_SHARED_ATOMIC_REQUESTS : TRACE_GLOBAL_ATOMIC_REQUESTS] +=
+            counts->requests;
+        return;
+    }
+    /* Each kind of access has the same four metrics, in the same order. */
+    if (site->kind == SITE_LOAD)
+        metrics += is_shared ? TRACE_SHARED_LOAD_REQUESTS : TRACE_GLOBAL_LOAD_REQUESTS;
+    else
+        metrics += is_shared ? TRACE_SHARED_STORE_REQUESTS : TRACE_GLOBAL_STORE_REQUESTS;
+    metrics[TRACE_GLOBAL_LOAD_REQUESTS] += counts->requests;
+    metrics[TRACE_GLOBAL_LOAD_SECTORS] += counts->actual;
+    metrics[TRACE_GLOBAL_LOAD_IDEAL_SECTORS] += counts->ideal;
+    metrics[TRACE_GLOBAL_LOAD_BYTES] += counts->threads * site->merged_bytes;
+}
+
+static void add_to_site(struct site_counts *sum, const struct site_counts *counts)
+{
+    sum->requests += counts->requests;
+    sum->threads += counts->threads;
+    sum->actual += counts->actual;
+    sum->ideal += counts->ideal;
+    sum->divergent += counts->divergent;
+    sum->idle_lanes += counts->idle_lanes;
+    sum->sampled_excess += counts->sampled_excess;
+    sum->reused += counts->reused;
+    if (counts->worst > sum->worst ||
+        (counts->worst == sum->worst && counts->worst_block < sum->worst_block)) {
+        sum->worst = counts->worst;
+        sum->worst_block = counts->worst_block;
+        sum->stride = counts->stride;
+    }
+}
+
+static void on_worker_end(struct worker *worker, const struct probe_states *states)
+{
+    const struct engine_kernel *kernel = worker->launch->kernel;
+    struct tally *tally = states->kernel;
+    for (size_t i = 0; i < TRACE_METRIC_COUNT; i++)
+        tally->launch->metrics[i] += worker->tally->metrics[i];
+    for (size_t i = 0; i < 2 * kernel->site_count; i++) {
+        const struct site_tally *site = worker->tally->sites[i];
+        if (!site)
+            continue;
+        add_to_kernel(tally->launch->metrics, kernel->sites[i / 2], i % 2, &site->counts);
+        add_to_site(&tally->sites[i], &site->counts);
+    }
+}
+
+static uint64_t reused_sectors(const struct site_counts *counts)
+{
+    if (!counts->sampled_excess)
+        return 0;
+    uint64_t excess = counts->actual - counts->ideal;
+    double share = (double)counts->reused / REUSE_UNIT / (double)counts->sampled_excess;
+    return smaller((uint64_t)llround(share * (double)excess), excess);
+}
+
+static void write_site(struct site_counts *counts, const struct site *site, bool is_shared,
+                       uint64_t kernel, const struct recorder *recorder)
 {
     static const enum trace_site_kind kinds[][2] = {
         [SITE_LOAD] = {TRACE_SITE_GLOBAL_LOAD, TRACE_SITE_SHARED_LOAD},
@@ -27,73 +122,31 @@ static struct tally *new_tally(struct engine_kernel *kernel)
         [SITE_ATOMIC] = {TRACE_SITE_GLOBAL_ATOMIC, TRACE_SITE_SHARED_ATOMIC},
         [SITE_BRANCH] = {TRACE_SITE_BRANCH},
     };
-    struct arena *arena = &kernel->module->arena;
-    struct tally *tally = arena_allocate(arena, sizeof *tally);
-    tally->kernel = kernel;
-    tally->sites = arena_allocate(arena, 2 * kernel->site_count * sizeof(void *));
-    tally->recent_sectors = arena_allocate(arena, recent_sectors_size());
-    for (size_t i = 0; i < kernel->site_count; i++) {
-        const struct site *site = kernel->sites[i];
-        bool is_generic = site->space == PTX_GENERIC && site->kind != SITE_BRANCH;
-        if (site->space == PTX_GLOBAL || site->space == PTX_GENERIC)
-            tally->sites[2 * i] = new_site_tally(arena, site, kinds[site->kind][0]);
-        if (site->space == PTX_SHARED || is_generic)
-            tally->sites[2 * i + 1] = new_site_tally(arena, site, kinds[site->kind][1]);
-    }
-    return tally;
-}
-
-static bool on_launch_begin(struct launch *launch, const struct probe_states *states)
-{
-    (void)states;
-    struct engine_kernel *kernel = launch->kernel;
-    const struct engine_launch *request = launch->request;
-    struct arena *arena = &kernel->module->arena;
-    if (!kernel->tally)
-        kernel->tally = new_tally(kernel);
-    struct trace_kernel_counts shape = {
-        .stack = request->stack, .source = TRACE_SOURCE_EMULATOR, .measured = COUNTED_METRICS};
-    for (size_t axis = 0; axis < 3; axis++) {
-        shape.grid[axis] = request->grid[axis];
-        shape.block[axis] = request->block[axis];
-    }
-    struct map_entry *entry = arena_entry(arena, &kernel->tally->shapes, &shape,
-                                          offsetof(struct trace_kernel_counts, measured));
-    if (!entry->pointer)
-        entry->pointer = memcpy(arena_allocate(arena, sizeof shape), &shape, sizeof shape);
-    kernel->tally->launch = entry->pointer;
-    return true;
-}
-
-static void on_launch_end(struct launch *launch, const struct probe_states *states)
-{
-    (void)states;
-    launch->kernel->tally->launch->launches++;
-    launch->kernel->tally->launches++;
-}
-
-static void write_site(struct site_tally *tally, const struct site *site, uint64_t kernel,
-                       const struct recorder *recorder)
-{
-    struct trace_site_counts *counts = &tally->counts;
-    counts->kernel = kernel;
-    counts->place = place_write(site->statement->place, recorder);
-    counts->reused = (uint64_t)(tally->reused + 0.5);
-    if (counts->reused > counts->actual - counts->ideal)
-        counts->reused = counts->actual - counts->ideal;
-    recorder->write(TRACE_SITE_COUNTS, counts, sizeof *counts, NULL, 0);
-    tally->reused = 0;
-    counts->requests = counts->threads = counts->actual = counts->ideal = 0;
-    counts->divergent = counts->idle_lanes = 0;
+    struct trace_site_counts record = {
+        .kernel = kernel,
+        .instruction = site->statement->number,
+        .place = place_write(site->statement->place, recorder),
+        .source = TRACE_SOURCE_EMULATOR,
+        .kind = kinds[site->kind][is_shared],
+        .lane_bytes = site->merged_bytes,
+        .requests = counts->requests,
+        .threads = counts->threads,
+        .actual = counts->actual,
+        .ideal = counts->ideal,
+        .worst = counts->worst,
+        .stride = counts->stride,
+        .reused = reused_sectors(counts),
+        .divergent = counts->divergent,
+        .idle_lanes = counts->idle_lanes,
+    };
+    recorder->write(TRACE_SITE_COUNTS, &record, sizeof record, NULL, 0);
+    *counts = (struct site_counts){.worst = counts->worst, .stride = counts->stride};
 }
 
 static void on_kernel_write(struct engine_kernel *kernel, const struct probe_states *states,
                             const struct recorder *recorder)
 {
-    (void)states;
-    struct tally *tally = kernel->tally;
-    if (!tally)
-        return;
+    struct tally *tally = states->kernel;
     uint64_t name = 0;
     for (struct map_entry *entry = map_next(&tally->shapes, NULL); entry;
          entry = map_next(&tally->shapes, entry)) {
@@ -106,18 +159,23 @@ static void on_kernel_write(struct engine_kernel *kernel, const struct probe_sta
         memset(counts->metrics, 0, sizeof counts->metrics);
     }
     for (size_t i = 0; i < 2 * kernel->site_count; i++)
-        if (tally->sites[i] && tally->sites[i]->counts.requests > 0)
-            write_site(tally->sites[i], kernel->sites[i / 2], name, recorder);
+        if (tally->sites[i].requests > 0)
+            write_site(&tally->sites[i], kernel->sites[i / 2], i % 2, name, recorder);
 }
 
 static void on_kernel_free(struct engine_kernel *kernel, const struct probe_states *states)
 {
-    (void)states;
-    if (kernel->tally)
-        map_clear(&kernel->tally->shapes, NULL);
+    (void)kernel;
+    map_clear(&((struct tally *)states->kernel)->shapes, NULL);
 }
 
-const struct probe tally_probe = {.on_kernel_write = on_kernel_write,
-                                  .on_kernel_free = on_kernel_free,
-                                  .on_launch_begin = on_launch_begin,
-                                  .on_launch_end = on_launch_end};
+const struct probe tally_probe = {
+    .kernel_state_size = sizeof(struct tally),
+    .worker_state_size = sizeof(struct worker_tally),
+    .on_kernel_begin = on_kernel_begin,
+    .on_kernel_write = on_kernel_write,
+    .on_kernel_free = on_kernel_free,
+    .on_launch_begin = on_launch_begin,
+    .on_worker_begin = on_worker_begin,
+    .on_worker_end = on_worker_end,
+};

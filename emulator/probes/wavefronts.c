@@ -64,12 +64,17 @@ static struct cost measure(const struct access *access)
     return cost;
 }
 
+static bool hears(const struct site *site, enum ptx_space space, bool is_resting)
+{
+    (void)is_resting;
+    return space == PTX_SHARED && site->merged_bytes != 0;
+}
+
 static void on_access(struct warp *warp, const struct probe_states *states,
                       const struct access *access)
 {
     (void)states;
-    if (access->space == PTX_SHARED && access->site->merged_bytes != 0)
-        count_request(warp, access, element_bytes_of(access->site), measure);
+    count_request(warp, access, element_bytes_of(access->site), measure);
 }
 
-const struct probe wavefront_probe = {.on_access = on_access};
+const struct probe wavefront_probe = {.hears = hears, .on_access = on_access};

@@ -1,0 +1,163 @@
+/* The threads that help with a long launch. They end with it, so between launches the program has
+ * only its own, and may fork or change its affinity as it likes. */
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "emulator/execute/schedule.h"
+#include "emulator/probes/probes.h"
+
+enum {
+    /* About a millisecond, which is many times what a thread costs to start. */
+    STATEMENTS_PER_TICK = 1 << 16,
+    HELPER_STACK_BYTES = 1 << 20,
+};
+
+static size_t live_helpers;
+
+size_t engine_thread_count(void)
+{
+    return __atomic_load_n(&live_helpers, __ATOMIC_ACQUIRE);
+}
+
+/* A container may see every core of its host and yet have the time of only a few. */
+static uint32_t cores_by_quota(void)
+{
+    char text[64] = "";
+    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
+    if (file) {
+        if (!fgets(text, sizeof text, file))
+            text[0] = '\0';
+        fclose(file);
+    }
+    char *rest;
+    uint64_t quota = strtoull(text, &rest, 10), period = strtoull(rest, NULL, 10);
+    return quota && period ? smaller((quota + period - 1) / period, MAX_WORKERS) : MAX_WORKERS;
+}
+
+uint32_t workers_allowed(const struct settings *settings)
+{
+    static uint32_t by_quota;
+    if (!settings || settings->cpu_threads)
+        return settings ? settings->cpu_threads : 1;
+    if (!by_quota)
+        by_quota = cores_by_quota();
+    cpu_set_t cores[8];
+    if (sched_getaffinity(0, sizeof cores, cores) != 0)
+        return 1;
+    return smaller(CPU_COUNT_S(sizeof cores, cores), by_quota);
+}
+
+static void set_up(void *context)
+{
+    struct worker *worker = context;
+    const struct engine_kernel *kernel = worker->launch->kernel;
+    worker->free_frames = arena_allocate(&worker->arena, kernel->function_count * sizeof(void *));
+    worker->recent = arena_allocate(&worker->arena, kernel->site_count * sizeof(void *));
+    worker->stretch_counts =
+        arena_allocate(&worker->arena, kernel->stretch_count * sizeof *worker->stretch_counts);
+    probes_set_up_worker(worker);
+}
+
+struct worker *worker_create(struct launch *launch)
+{
+    struct schedule *schedule = launch->schedule;
+    struct worker *worker = aligned_alloc(_Alignof(struct worker), sizeof *worker);
+    if (!worker)
+        return NULL;
+    *worker = (struct worker){.launch = launch,
+                              .index = schedule->worker_count,
+                              .escape = &worker->own_escape,
+                              .arena.escape = &worker->own_escape,
+                              .strings.escape = &worker->own_escape,
+                              .batch.start = NO_BATCH,
+                              .next_tick = STATEMENTS_PER_TICK};
+    if (escape_try(worker->escape, &worker->error, set_up, worker))
+        return schedule->workers[schedule->worker_count++] = worker;
+    arena_free(&worker->arena);
+    free(worker);
+    return NULL;
+}
+
+static void *help(void *worker)
+{
+    batches_run(worker);
+    return NULL;
+}
+
+/* A helper takes none of the program's signals, but must still take those of its own faults. It
+ * inherits the default floating-point environment from engine_run(). */
+static void start_helpers(struct schedule *schedule)
+{
+    pthread_attr_t attributes;
+    sigset_t blocked, saved;
+    if (pthread_attr_init(&attributes) != 0)
+        return;
+    pthread_attr_setstacksize(&attributes, HELPER_STACK_BYTES);
+    sigfillset(&blocked);
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, &saved);
+    while (schedule->helper_count + 1 < schedule->worker_count) {
+        struct worker *worker = schedule->workers[schedule->helper_count + 1];
+        if (pthread_create(&worker->thread, &attributes, help, worker) != 0)
+            break;
+        schedule->helper_count++;
+        __atomic_add_fetch(&live_helpers, 1, __ATOMIC_RELEASE);
+    }
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    pthread_attr_destroy(&attributes);
+}
+
+static void consider_helpers(struct worker *first)
+{
+    struct launch *launch = first->launch;
+    struct schedule *schedule = launch->schedule;
+    schedule->has_considered_helpers = true;
+    uint64_t blocks_left = launch->block_count - schedule->next_block;
+    uint64_t ticks_left = blocks_left / (first->block->number + 1);
+    uint64_t wanted = launch->kernel->keeps_order ? 1 : 1 + ticks_left;
+    while (schedule->worker_count < smaller(wanted, launch->most_workers))
+        if (!worker_create(launch))
+            break;
+    start_helpers(schedule);
+}
+
+void workers_join(struct launch *launch)
+{
+    struct schedule *schedule = launch->schedule;
+    for (; schedule->helper_count > 0; schedule->helper_count--) {
+        pthread_join(schedule->workers[schedule->helper_count]->thread, NULL);
+        __atomic_sub_fetch(&live_helpers, 1, __ATOMIC_RELEASE);
+    }
+    schedule->has_considered_helpers = true;
+    schedule->is_stopping = false;
+}
+
+void worker_tick(struct block *block)
+{
+    struct worker *worker = block->worker;
+    struct launch *launch = worker->launch;
+    struct schedule *schedule = launch->schedule;
+    worker->next_tick = worker->statements + STATEMENTS_PER_TICK;
+    if (!schedule->has_considered_helpers)
+        consider_helpers(worker);
+
+    pthread_mutex_lock(&schedule->lock);
+    worker->must_stop = schedule->is_stopping;
+    double seconds = progress_update(&schedule->progress, launch, schedule->finished_blocks);
+    pthread_mutex_unlock(&schedule->lock);
+    if (worker->must_stop)
+        worker_park(worker);
+
+    const struct settings *settings = launch->request->settings;
+    if (settings && settings->launch_timeout > 0 && seconds > settings->launch_timeout)
+        block_fault_looping(block, "the launch is still running at its --launch-timeout");
+}
+
+void worker_park(struct worker *worker)
+{
+    escape_with(worker->escape, ENGINE_OK, "parked");
+}
