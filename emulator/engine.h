@@ -114,9 +114,6 @@ struct engine_launch {
 bool engine_run(struct engine_kernel *kernel, const struct engine_launch *launch,
                 const struct recorder *recorder, struct engine_error *error);
 
-/* The threads that engine_run() has started, and that are alive. */
-size_t engine_thread_count(void);
-
 /* engine_run() writes counts after a kernel's launches 1, 2, 4, 8..., which keeps a trace small and
  * useful after a kill. This writes the rest; call it before freeing a module, and at exit. */
 void engine_module_write_counts(struct engine_module *module, const struct recorder *recorder);

@@ -43,6 +43,7 @@ struct engine_kernel {
     bool has_rested;
     bool keeps_order; /* see launch_keep_order() */
     struct tally *tally;
+    struct lane_example *lane_examples;
     struct defect_log *defects;
 };
 

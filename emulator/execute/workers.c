@@ -14,13 +14,6 @@ enum {
     HELPER_STACK_BYTES = 1 << 20,
 };
 
-static size_t live_helpers;
-
-size_t engine_thread_count(void)
-{
-    return __atomic_load_n(&live_helpers, __ATOMIC_ACQUIRE);
-}
-
 /* A container may see every core of its host and yet have the time of only a few. */
 static uint32_t cores_by_quota(void)
 {
@@ -105,7 +98,6 @@ static void start_helpers(struct schedule *schedule)
         if (pthread_create(&worker->thread, &attributes, help, worker) != 0)
             break;
         schedule->helper_count++;
-        __atomic_add_fetch(&live_helpers, 1, __ATOMIC_RELEASE);
     }
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
     pthread_attr_destroy(&attributes);
@@ -128,10 +120,8 @@ static void consider_helpers(struct worker *first)
 void workers_join(struct launch *launch)
 {
     struct schedule *schedule = launch->schedule;
-    for (; schedule->helper_count > 0; schedule->helper_count--) {
+    for (; schedule->helper_count > 0; schedule->helper_count--)
         pthread_join(schedule->workers[schedule->helper_count]->thread, NULL);
-        __atomic_sub_fetch(&live_helpers, 1, __ATOMIC_RELEASE);
-    }
     schedule->has_considered_helpers = true;
     schedule->is_stopping = false;
 }

@@ -78,7 +78,7 @@ static void call_library(struct warp *warp, const struct instruction *instructio
             memcpy(frame_variable(warp, frame, lane, call->result), &result,
                    smaller(call->result->size, sizeof result));
     }
-    warp->launch->changes++;
+    warp_changed_memory(warp);
 }
 
 static void return_to_caller(struct warp *warp, const struct instruction *instruction)

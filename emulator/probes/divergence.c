@@ -1,5 +1,6 @@
 /* Branches, and the lanes that they leave idle. While some lanes run, each of the others is charged
  * to the latest branch that parted it from them. */
+#include "emulator/probes/lane_examples.h"
 #include "emulator/probes/probe.h"
 #include "emulator/probes/tally.h"
 
@@ -49,6 +50,7 @@ static void on_branch(struct warp *warp, const struct probe_states *states, cons
     if (taken == 0 || taken == warp->lanes)
         return;
     counts->divergent++;
+    lane_examples_offer_split(warp, site, taken);
     add_split(states->warp, (struct split){site, taken, warp->lanes & ~taken});
 }
 

@@ -8,6 +8,7 @@
     PROBE(tally_probe)                                                                             \
     PROBE(instruction_probe)                                                                       \
     PROBE(divergence_probe)                                                                        \
+    PROBE(lane_example_probe)                                                                      \
     PROBE(sector_probe)                                                                            \
     PROBE(wavefront_probe)
 

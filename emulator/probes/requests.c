@@ -1,4 +1,5 @@
 /* What the sector and wavefront probes share: measuring a request that is new to its site. */
+#include "emulator/probes/lane_examples.h"
 #include "emulator/probes/tally.h"
 
 /* The distance that most neighbouring lanes keep, so that the step between the rows of a narrow
@@ -41,5 +42,6 @@ void remember_request(struct warp *warp, const struct access *access, uint64_t k
         tally->counts.worst = memo->cost.actual;
         tally->counts.worst_block = warp->block->number;
         tally->counts.stride = stride_of(access);
+        lane_examples_offer_access(warp, access, memo->cost.actual, memo->cost.ideal);
     }
 }

@@ -113,8 +113,7 @@ static uint64_t reused_sectors(const struct site_counts *counts)
     return smaller((uint64_t)llround(share * (double)excess), excess);
 }
 
-static void write_site(struct site_counts *counts, const struct site *site, bool is_shared,
-                       uint64_t kernel, const struct recorder *recorder)
+enum trace_site_kind trace_kind_of(const struct site *site, bool is_shared)
 {
     static const enum trace_site_kind kinds[][2] = {
         [SITE_LOAD] = {TRACE_SITE_GLOBAL_LOAD, TRACE_SITE_SHARED_LOAD},
@@ -122,12 +121,18 @@ static void write_site(struct site_counts *counts, const struct site *site, bool
         [SITE_ATOMIC] = {TRACE_SITE_GLOBAL_ATOMIC, TRACE_SITE_SHARED_ATOMIC},
         [SITE_BRANCH] = {TRACE_SITE_BRANCH},
     };
+    return kinds[site->kind][is_shared];
+}
+
+static void write_site(struct site_counts *counts, const struct site *site, bool is_shared,
+                       uint64_t kernel, const struct recorder *recorder)
+{
     struct trace_site_counts record = {
         .kernel = kernel,
         .instruction = site->statement->number,
         .place = place_write(site->statement->place, recorder),
         .source = TRACE_SOURCE_EMULATOR,
-        .kind = kinds[site->kind][is_shared],
+        .kind = trace_kind_of(site, is_shared),
         .lane_bytes = site->merged_bytes,
         .requests = counts->requests,
         .threads = counts->threads,

@@ -57,6 +57,8 @@ struct tally {
     struct site_counts *sites;
 };
 
+enum trace_site_kind trace_kind_of(const struct site *site, bool is_shared);
+
 static inline uint64_t *metrics_of(const struct warp *warp)
 {
     return warp->worker->tally->metrics;
