@@ -27,10 +27,12 @@ static void decode_statement(void *context)
     struct decoder *decoder = context;
     const char *mnemonic = decoder->statement->mnemonic;
     split_modifiers(decoder);
-    const struct opcode *opcode =
-        find_opcode(mnemonic, strcspn(mnemonic, "."), statement_family(decoder));
+    const struct opcode *opcode = find_opcode(mnemonic, statement_family(decoder));
     if (!opcode)
         decode_unsupported(decoder, "this instruction");
+    size_t named = 0;
+    for (const char *dot = strchr(opcode->name, '.'); dot; dot = strchr(dot + 1, '.'))
+        decoder->modifiers[named++].is_taken = true;
     opcode->decode(decoder, opcode);
     reject_untaken_modifiers(decoder);
 }

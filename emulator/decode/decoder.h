@@ -70,11 +70,12 @@ enum family {
     FAMILY_INTEGER, /* and predicates */
     FAMILY_FLOAT,
     FAMILY_HALF,
+    FAMILY_INTEGER_PAIR,
 };
 
 /* A row of the instruction table. Only `decode` reads the fields after it. */
 struct opcode {
-    const char *name;
+    const char *name;   /* the opcode, with any modifiers that must follow it */
     enum family family; /* of the statement's last type */
     void (*decode)(struct decoder *decoder, const struct opcode *opcode);
     size_t inputs;
@@ -88,7 +89,7 @@ struct opcode {
 void decode_kernel(struct engine_kernel *kernel);
 
 /* instructions/table.c. NULL if there is no such opcode. */
-const struct opcode *find_opcode(const char *name, size_t length, enum family family);
+const struct opcode *find_opcode(const char *mnemonic, enum family family);
 
 /* Give up on the statement: it is wrong, or the engine lacks it. */
 _Noreturn void decode_invalid(struct decoder *decoder, const char *format, ...)
@@ -97,6 +98,8 @@ _Noreturn void decode_unsupported(struct decoder *decoder, const char *what);
 
 /* modifiers.c. Each modifier must be taken, or the statement is unsupported. */
 void split_modifiers(struct decoder *decoder);
+/* For what an operand's place implies, though the statement does not say it. */
+void assume_modifier(struct decoder *decoder, const char *name);
 enum family statement_family(const struct decoder *decoder);
 void reject_untaken_modifiers(struct decoder *decoder);
 bool take_modifier(struct decoder *decoder, const char *name);

@@ -116,7 +116,7 @@ static void visit_access(struct merger *merger, const struct instruction *access
     const struct site *site = access->site;
     if (site->space != PTX_SHARED && site->space != PTX_GENERIC)
         return;
-    if (site->space == PTX_GENERIC || site->is_ordered) {
+    if (site->space == PTX_GENERIC || site->is_ordered || site->merged_bytes == 0) {
         end_run(merger);
         return;
     }

@@ -4,15 +4,19 @@
 
 #include "emulator/decode/decoder.h"
 
+void assume_modifier(struct decoder *decoder, const char *name)
+{
+    if (decoder->modifier_count == MAX_MODIFIERS)
+        decode_unsupported(decoder, "this instruction");
+    decoder->modifiers[decoder->modifier_count++] =
+        (struct modifier){.start = name, .length = strcspn(name, ".")};
+}
+
 void split_modifiers(struct decoder *decoder)
 {
     decoder->modifier_count = 0;
-    for (const char *at = strchr(decoder->statement->mnemonic, '.'); at; at = strchr(at + 1, '.')) {
-        if (decoder->modifier_count == MAX_MODIFIERS)
-            decode_unsupported(decoder, "this instruction");
-        decoder->modifiers[decoder->modifier_count++] =
-            (struct modifier){.start = at + 1, .length = strcspn(at + 1, ".")};
-    }
+    for (const char *at = strchr(decoder->statement->mnemonic, '.'); at; at = strchr(at + 1, '.'))
+        assume_modifier(decoder, at + 1);
 }
 
 enum family statement_family(const struct decoder *decoder)
@@ -20,6 +24,8 @@ enum family statement_family(const struct decoder *decoder)
     for (size_t i = decoder->modifier_count; i-- > 0;) {
         const struct modifier *modifier = &decoder->modifiers[i];
         enum ptx_type type = ptx_type_named(modifier->start, modifier->length);
+        if (strncmp(modifier->start + 1, "16x2", 4) == 0 && strchr("su", modifier->start[0]))
+            return FAMILY_INTEGER_PAIR;
         if (type == PTX_PRED || ptx_is_integer(type))
             return FAMILY_INTEGER;
         if (type != PTX_NO_TYPE)

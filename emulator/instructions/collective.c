@@ -159,6 +159,16 @@ static void finish_reduction(struct warp *warp, const struct instruction *instru
     }
 }
 
+static void finish_election(struct warp *warp, const struct instruction *instruction)
+{
+    uint32_t *leaders = output(warp, instruction->out[0]), elected = 0;
+    FOR_EACH_LANE_IN (lane, warp->lanes) {
+        leaders[lane] = first_lane(partners_of(warp, lane) | 1U << lane);
+        elected |= (uint32_t)(leaders[lane] == lane) << lane;
+    }
+    output_mask(warp, instruction->out[1], elected);
+}
+
 static void finish_nothing(struct warp *warp, const struct instruction *instruction)
 {
     (void)warp, (void)instruction;
@@ -241,6 +251,11 @@ static void decode_reduction(struct decoder *decoder, const struct opcode *opcod
     assign_results(decoder, emit_collective(decoder, opcode->run[0], reduction, PTX_B32, 3));
 }
 
+static void decode_election(struct decoder *decoder, const struct opcode *opcode)
+{
+    assign_results(decoder, emit_collective(decoder, opcode->run[0], 0, PTX_B32, 2));
+}
+
 void decode_warp_barrier(struct decoder *decoder)
 {
     emit_collective(decoder, finish_nothing, 0, PTX_B32, 1);
@@ -266,6 +281,7 @@ const struct opcode collective_opcodes[] = {
     {"vote", .decode = decode_vote, .run = {finish_vote}},
     {"match", .decode = decode_match, .run = {finish_match}},
     {"redux", .decode = decode_reduction, .run = {finish_reduction}},
+    {"elect", .decode = decode_election, .run = {finish_election}},
     {"activemask", .decode = decode_active_mask, .run = {read_active_mask}},
     {0},
 };

@@ -86,6 +86,18 @@ static uint32_t to_tf32(uint32_t bits, uint32_t mode)
     return mode & STAYS_FINITE && isinf(float_of_bits(bits)) ? bits - 0x2000 : bits;
 }
 
+static uint32_t to_fp8(float value, uint32_t mode)
+{
+    return fp8_rounded(mode & RECTIFIES && value <= 0 ? 0 : value, mode & TYPE);
+}
+
+static uint32_t from_fp8(uint8_t bits, uint32_t mode)
+{
+    return to_half(fp8_value(bits, mode & TYPE), PTX_F16 | (mode & RECTIFIES));
+}
+
+SCALAR_32(f32s_to_fp8s, float, to_fp8(a, mode) << 8 | to_fp8(b, mode))
+SCALAR_32(fp8s_to_f16s, uint32_t, from_fp8(a >> 8, mode) << 16 | from_fp8(a, mode))
 SCALAR_64(clamp_integer, uint64_t, clamped_integer(a, mode))
 LANES_32(s32_to_f32, int32_t, bits_of_float((float)a))
 SCALAR_32(s64_to_f32, int64_t, bits_of_float((float)a))
@@ -224,11 +236,36 @@ static slot converted(const struct conversion *conversion, size_t operand)
                                           : from_integer(conversion, value);
 }
 
+/* Two f32s or a pair of f16s become a pair of 8-bit floats, or such a pair becomes f16s. */
+static void decode_fp8(struct decoder *decoder, enum fp8_format format)
+{
+    bool narrows = take_modifier(decoder, "satfinite");
+    uint32_t mode = format | (take_modifier(decoder, "relu") ? RECTIFIES : 0);
+    enum ptx_type other = take_type(decoder);
+    take_modifier(decoder, "rn");
+    if (other != PTX_F16X2 && (other != PTX_F32 || !narrows))
+        decode_unsupported(decoder, "this instruction with this type");
+    expect_operands(decoder, other == PTX_F32 ? 3 : 2);
+    slot high = read_input(decoder, 1, PTX_B32), low = 0;
+    if (other == PTX_F32) {
+        low = read_input(decoder, 2, PTX_F32);
+    } else if (narrows) {
+        low = emit_half_to_single(decoder, high, other, 0, false);
+        high = emit_half_to_single(decoder, high, other, 1, false);
+    }
+    slot result = compute(decoder, narrows ? f32s_to_fp8s : fp8s_to_f16s, KIND_32, high, low, 0);
+    last_emitted(decoder)->mode = mode;
+    assign_result(decoder, PTX_B32, result);
+}
+
 static void decode_conversion(struct decoder *decoder, const struct opcode *opcode)
 {
     (void)opcode;
-    if (take_modifier(decoder, "pack"))
-        decode_unsupported(decoder, "this instruction");
+    int narrow = take_choice(decoder, "e4m3x2 e5m2x2");
+    if (narrow >= 0) {
+        decode_fp8(decoder, narrow);
+        return;
+    }
     struct conversion conversion = {.decoder = decoder};
     conversion.to = take_type(decoder);
     conversion.from = take_type(decoder);

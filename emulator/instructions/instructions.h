@@ -10,7 +10,8 @@
 extern const struct opcode integer_opcodes[], bit_opcodes[], float_opcodes[], half_opcodes[],
     comparison_opcodes[], conversion_opcodes[], move_opcodes[], memory_opcodes[], atomic_opcodes[],
     control_opcodes[], call_opcodes[], collective_opcodes[], barrier_opcodes[], fence_opcodes[],
-    matrix_opcodes[];
+    matrix_opcodes[], async_copy_opcodes[], mbarrier_opcodes[], texture_opcodes[], video_opcodes[],
+    hint_opcodes[];
 
 /* integer.c. An integer opcode's handlers are for u32, s32, u64 and s64, in that order; a missing
  * signed one is the same as the unsigned one. */
@@ -63,8 +64,12 @@ struct instruction *emit_access(struct decoder *decoder, handler run, struct add
 struct host_bytes;
 void note_poll(struct warp *warp, const struct host_bytes *host);
 
-/* fence.c */
-void take_scope(struct decoder *decoder);
+/* hints.c */
+struct instruction *emit_nothing(struct decoder *decoder);
+
+/* mbarrier.c. Arrives `count` times at the operand's barrier, and completes `bytes`; either may be
+ * 0. */
+void emit_copy_arrival(struct decoder *decoder, size_t index, slot count, slot bytes);
 
 /* control.c */
 void emit_guard(struct decoder *decoder);

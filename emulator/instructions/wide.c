@@ -1,10 +1,5 @@
 #include "emulator/instructions/wide.h"
 
-static void carry(struct warp *warp, const struct instruction *instruction)
-{
-    (void)warp, (void)instruction;
-}
-
 static const struct ptx_operand *items_of(struct decoder *decoder,
                                           const struct ptx_operand *operand, size_t count)
 {
@@ -38,14 +33,14 @@ struct slots emit_wide(struct decoder *decoder, handler run, const void *detail,
 {
     for (size_t i = inputs->count; i-- > 0;) {
         if (i + 1 == inputs->count || i % MAX_INPUTS == MAX_INPUTS - 1)
-            emit(decoder, carry);
+            emit_nothing(decoder);
         last_emitted(decoder)->in[i % MAX_INPUTS] = inputs->items[i];
     }
     emit(decoder, run)->detail = detail;
     struct slots outputs = {.count = output_count};
     for (size_t i = 0; i < output_count; i++) {
         if (i % MAX_OUTPUTS == 0)
-            emit(decoder, carry);
+            emit_nothing(decoder);
         outputs.items[i] = new_register(decoder, kind, true);
         last_emitted(decoder)->out[i % MAX_OUTPUTS] = outputs.items[i];
     }
@@ -68,8 +63,9 @@ void emit_word_access(struct decoder *decoder, struct address address, slot *wor
     size_t count = address.site->bytes / 4;
     for (size_t i = 0; loads && i < count; i++)
         words[i] = new_register(decoder, KIND_32, true);
-    const struct opcode *opcode = find_opcode(loads ? "ld" : "st", 2, FAMILY_ANY);
+    const struct opcode *opcode = find_opcode(loads ? "ld" : "st", FAMILY_ANY);
     struct instruction *instruction = emit_access(decoder, opcode->run[2], address);
     instruction->mode = count;
+    address.site->stored_element_bytes = loads ? 0 : 4;
     memcpy(loads ? instruction->out : instruction->in + 1, words, count * sizeof *words);
 }

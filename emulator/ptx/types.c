@@ -38,7 +38,8 @@ enum ptx_space ptx_space_named(const char *name, size_t length)
     for (enum ptx_space space = PTX_GLOBAL; space <= PTX_PARAM; space++)
         if (spells(name, length, spaces[space]))
             return space;
-    if (spells(name, length, "shared::cta"))
+    /* A cluster is one block, so its shared memory is the block's. */
+    if (spells(name, length, "shared::cta") || spells(name, length, "shared::cluster"))
         return PTX_SHARED;
     if (spells(name, length, "param::entry") || spells(name, length, "param::func"))
         return PTX_PARAM;

@@ -282,6 +282,35 @@ static void conversions(void **state)
     check(examples, COUNT_OF(examples));
 }
 
+static void packed_integers(void **state)
+{
+    (void)state;
+    static const struct example examples[] = {
+        {"vadd4.u32.u32.u32 r0, 0xff017f80, 0x02010180, 0", 0x01028000},
+        {"vadd4.s32.s32.s32.sat r0, 0xff017f80, 0x02010180, 0", 0x01027f80},
+        {"vsub2.u32.u32.u32.sat r0, 0x00010005, 0x00020003, 0", 2},
+        {"vavrg2.s32.s32.s32 r0, 0xfffe0001, 0xffff0002, 0", 0xfffe0002},
+        {"vabsdiff4.u32.u32.u32.add r0, 0xff000102, 0x00ff0201, 1000", 1512},
+        {"vabsdiff2.s32.s32.s32 r0, 0x80000001, 0x7fffffff, 0", 0xffff0002},
+        {"vset4.s32.u32.lt r0, 0xff000102, 0x00000201, 0", 0x01000100},
+        {"vmax4.u32.u32.u32 r0, r9.b0123, 0x01020304, 0", 0x01020304},
+        {"mov.b32 r1, 0x04030201; vmin4.u32.u32.u32 r0.b20, r1.b0123, r1.b3210, -1", 0xff02ff01},
+        {"mov.b32 r1, 0x80ff0000; vadd.s32.s32.u32 r0, r1.b3, r1.b2", 127},
+        {"vadd.u32.u32.u32.sat r0, -1, 5", 0xffffffff},
+        {"vsub.s32.s32.s32.sat r0.b1, -200, 100, 0x11223344", 0x11228044},
+        {"vabsdiff.s32.s32.s32.max r0, 3, -4, -9", 7},
+        {"vshl.u32.u32.u32.clamp.add r0, 3, 4, 1", 49},
+        {"vshr.s32.s32.u32.clamp r0, -8, 40", 0xffffffff},
+        {"vshr.u32.u32.u32.wrap r0, 8, 33", 4},
+        {"add.u16x2 r0, 0x0001ffff, 0x00010002", 0x00020001},
+        {"min.s16x2 r0, 0x0001ffff, 0x80000002", 0x8000ffff},
+        {"max.s16x2.relu r0, 0x0001ffff, 0x8000fffe", 0x00010000},
+        {"cvt.pack.sat.s16.s32 r0, 40000, -3", 0x7ffffffd},
+        {"cvt.pack.sat.u8.s32.b32 r0, 300, -3, 0xabcd1234", 0x1234ff00},
+    };
+    check(examples, COUNT_OF(examples));
+}
+
 static void memory_and_atomics(void **state)
 {
     (void)state;
@@ -328,6 +357,7 @@ int main(void)
         DEVICE_TEST(half_arithmetic),
         DEVICE_TEST(comparisons),
         DEVICE_TEST(conversions),
+        DEVICE_TEST(packed_integers),
         DEVICE_TEST(memory_and_atomics),
         DEVICE_TEST(the_programs_rounding_mode_is_neither_used_nor_changed),
     };
