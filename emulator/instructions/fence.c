@@ -24,11 +24,6 @@ static void do_nothing(struct warp *warp, const struct instruction *instruction)
     (void)warp, (void)instruction;
 }
 
-void take_scope(struct decoder *decoder)
-{
-    take_choice(decoder, "cta cluster gpu sys");
-}
-
 /* The row's mode is the default semantics. */
 static void decode_fence(struct decoder *decoder, const struct opcode *opcode)
 {

@@ -1,0 +1,10 @@
+# The CPU device and the shim against Oclgrind, heaptrack and plain C. BENCHMARKS chooses some.
+
+.PHONY: bench-checker run-bench-checker
+bench-checker: setup
+	@$(PACKAGES) install bench
+	@$(MAKE) $(CONTINUE_FLAGS) run-bench-checker
+
+run-bench-checker: all $(BUILD)/tests/bench/kernels $(BUILD)/tests/bench/call_loop
+	@$(PACKAGES) check bench
+	@$(PYTHON) -B tests/bench/checker.py $(BUILD) $(BENCHMARKS)
