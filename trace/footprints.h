@@ -31,8 +31,11 @@ static inline uint64_t trace_range_end(const struct trace_range *range)
 }
 
 enum trace_footprint_flag {
-    /* A kernel that used fences or ordered accesses, and so may hand data to another, or take it. */
+    /* A kernel that used fences or ordered accesses, and so may hand data to another, or take it.
+     */
     TRACE_FOOTPRINT_SIGNALS = 1 << 0,
+    TRACE_FOOTPRINT_SIGNALS_HOST = 1 << 1, /* one of those fences reached the host */
+    TRACE_FOOTPRINT_ALL_FLAGS = (1 << 2) - 1,
 };
 
 /* TRACE_FOOTPRINT. Tail: struct trace_range[], without pageable host memory. */

@@ -8,6 +8,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "emulator/hazards/definedness.h"
+#include "emulator/runtime/devices.h"
 #include "emulator/runtime/h100.h"
 
 #define ARENA_BYTES ((uint64_t)256 << 30)
@@ -24,7 +26,7 @@ struct arena {
 
 /* Kept apart so that neighbours have one protection, and the kernel needs few mappings. */
 static struct arena device_arena, host_arena;
-static size_t device_bytes_used;
+static size_t device_bytes_used[MOST_DEVICES];
 
 /* A running kernel may grow its heap while its other threads look up addresses. */
 static pthread_rwlock_t tree_lock = PTHREAD_RWLOCK_INITIALIZER;
@@ -35,8 +37,7 @@ static uint64_t round_up(uint64_t size, uint64_t unit)
     return (size + unit - 1) / unit * unit;
 }
 
-/* With the gap that follows. */
-static uint64_t footprint(uint64_t size)
+static uint64_t with_gap(uint64_t size)
 {
     uint64_t page = (uint64_t)getpagesize();
     return round_up(size, page) + page;
@@ -83,7 +84,7 @@ static bool reserve(struct arena *arena)
         void *start = mmap(NULL, size, PROT_NONE, UNCOMMITTED, -1, 0);
         if (start != MAP_FAILED) {
             /* The first page stays empty, to catch a negative index. */
-            uint64_t first = (uintptr_t)start + footprint(0);
+            uint64_t first = (uintptr_t)start + with_gap(0);
             *arena = (struct arena){(uintptr_t)start, size, first};
             return true;
         }
@@ -95,14 +96,14 @@ static uint64_t take_addresses(struct arena *arena, uint64_t size)
 {
     if ((!arena->size && !reserve(arena)) || size >= arena->size)
         return 0;
-    uint64_t needed = footprint(size), gap = footprint(0), address = arena->next;
+    uint64_t needed = with_gap(size), gap = with_gap(0), address = arena->next;
     for (int wraps = 0; wraps < 2;) {
         const struct allocation *obstacle = allocation_overlapping(address - gap, needed + gap);
         if (address + needed > arena->start + arena->size) {
             address = arena->start + gap;
             wraps++;
         } else if (obstacle) {
-            address = obstacle->span.start + footprint(obstacle->span.size);
+            address = obstacle->span.start + with_gap(obstacle->span.size);
         } else {
             arena->next = address + needed;
             return address;
@@ -111,133 +112,202 @@ static uint64_t take_addresses(struct arena *arena, uint64_t size)
     return 0;
 }
 
-static unsigned char *map_bytes(uint64_t address, size_t size, int flags)
+static unsigned char *map_bytes(size_t size)
 {
-    void *bytes = mmap((void *)address, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, UNCOMMITTED, -1, 0);
     return bytes == MAP_FAILED ? NULL : bytes;
 }
 
-static bool back_device(struct memory_span *span)
+static bool back_device(struct allocation *allocation)
 {
-    if (span->size > memory_free_bytes())
-        return false;
-    span->start = take_addresses(&device_arena, span->size);
-    if (!span->start)
+    struct memory_span *span = &allocation->span;
+    if (span->size > memory_free_bytes(allocation->device))
         return false;
     size_t rounded = round_up(span->size, DEVICE_GRANULE);
     if (span->size >= LAZY_BYTES)
-        span->bytes = map_bytes(0, span->size, UNCOMMITTED);
+        span->bytes = map_bytes(span->size);
     else if ((span->bytes = aligned_alloc(DEVICE_GRANULE, rounded)))
         memset(span->bytes, 0, rounded);
-    if (span->bytes)
-        device_bytes_used += rounded;
-    return span->bytes != NULL;
-}
-
-static void unmap_host(const struct memory_span *span)
-{
-    (void)mmap((void *)span->start, footprint(span->size), PROT_NONE, UNCOMMITTED | MAP_FIXED, -1,
-               0);
-}
-
-static bool back_host(struct memory_span *span, bool pinned)
-{
-    if (pinned && span->size / (uint64_t)getpagesize() > (uint64_t)sysconf(_SC_PHYS_PAGES))
+    if (!span->bytes)
         return false;
-    span->start = take_addresses(&host_arena, span->size);
-    span->bytes = (unsigned char *)span->start;
-    return span->start && mprotect(span->bytes, footprint(span->size), PROT_READ | PROT_WRITE) == 0;
+    device_bytes_used[allocation->device] += rounded;
+    struct memory_account *account = allocation->account;
+    if (account && (account->used += span->size) > account->most_used)
+        account->most_used = account->used;
+    return true;
 }
 
-static void release(void *node)
+static bool back_host(struct allocation *allocation)
 {
-    struct allocation *allocation = node;
-    const struct memory_span *span = &allocation->span;
+    struct memory_span *span = &allocation->span;
+    uint64_t pages = span->size / (uint64_t)getpagesize();
+    if ((allocation->kind == MEMORY_PINNED && pages > (uint64_t)sysconf(_SC_PHYS_PAGES)) ||
+        mprotect((void *)span->start, with_gap(span->size), PROT_READ | PROT_WRITE) != 0)
+        return false;
+    span->bytes = (unsigned char *)span->start;
+    return true;
+}
+
+static void release_bytes(struct allocation *allocation)
+{
+    struct memory_span *span = &allocation->span;
+    if (!span->bytes)
+        return;
     if (allocation->kind == MEMORY_DEVICE) {
-        device_bytes_used -= round_up(span->size, DEVICE_GRANULE);
+        device_bytes_used[allocation->device] -= round_up(span->size, DEVICE_GRANULE);
         if (span->size >= LAZY_BYTES)
             munmap(span->bytes, span->size);
         else
             free(span->bytes);
     } else if (allocation->kind != MEMORY_REGISTERED) {
-        unmap_host(span);
+        (void)mmap(span->bytes, with_gap(span->size), PROT_NONE, UNCOMMITTED | MAP_FIXED, -1, 0);
     }
-    free(allocation);
+    if (allocation->account)
+        allocation->account->used -= span->size;
+    definedness_free(allocation->notes.definedness);
+    allocation->notes = (struct memory_notes){0};
+    span->bytes = NULL;
 }
 
-static struct allocation *add(enum memory_kind kind, struct memory_span span)
+static struct allocation *add(struct allocation wanted)
 {
-    struct allocation *allocation = malloc(sizeof *allocation);
+    struct allocation *allocation = wanted.span.start ? malloc(sizeof *allocation) : NULL;
     if (!allocation)
         return NULL;
-    *allocation = (struct allocation){.span = span, .kind = kind, .freeable = true};
-    bool backed = kind == MEMORY_REGISTERED ||
-                  (kind == MEMORY_DEVICE ? back_device(&allocation->span)
-                                         : back_host(&allocation->span, kind == MEMORY_PINNED));
-    if (!backed) {
-        free(allocation);
-        return NULL;
-    }
+    *allocation = wanted;
+    allocation->span.notes = &allocation->notes;
     pthread_rwlock_wrlock(&tree_lock);
     bool added = tsearch(allocation, &tree, compare) != NULL;
     pthread_rwlock_unlock(&tree_lock);
     if (!added)
-        release(allocation);
+        free(allocation);
     return added ? allocation : NULL;
+}
+
+static struct allocation *add_without_bytes(int device, enum memory_kind kind, size_t size)
+{
+    uint64_t start = take_addresses(kind == MEMORY_DEVICE ? &device_arena : &host_arena, size);
+    return add((struct allocation){
+        .span = {.start = start, .size = size}, .kind = kind, .device = device});
+}
+
+struct allocation *allocation_create_on(int device, struct memory_account *account,
+                                        enum memory_kind kind, size_t size)
+{
+    struct allocation *allocation = add_without_bytes(device, kind, size);
+    if (!allocation)
+        return NULL;
+    allocation->account = account;
+    allocation->freeable = true;
+    if (kind == MEMORY_DEVICE ? back_device(allocation) : back_host(allocation))
+        return allocation;
+    allocation_destroy(allocation);
+    return NULL;
 }
 
 struct allocation *allocation_create(enum memory_kind kind, size_t size)
 {
-    return add(kind, (struct memory_span){.size = size});
+    return allocation_create_on(device_current(), NULL, kind, size);
 }
 
 struct allocation *allocation_register(void *bytes, size_t size)
 {
-    return add(MEMORY_REGISTERED,
-               (struct memory_span){.start = (uintptr_t)bytes, .size = size, .bytes = bytes});
+    return add(
+        (struct allocation){.span = {.start = (uintptr_t)bytes, .size = size, .bytes = bytes},
+                            .kind = MEMORY_REGISTERED,
+                            .device = device_current(),
+                            .freeable = true});
+}
+
+struct allocation *allocation_reserve(size_t size, int device)
+{
+    struct allocation *allocation =
+        size <= H100_MEMORY_BYTES ? add_without_bytes(device, MEMORY_DEVICE, size) : NULL;
+    if (allocation)
+        allocation->keeps_address = true;
+    return allocation;
+}
+
+bool allocation_renew(struct allocation *allocation)
+{
+    release_bytes(allocation);
+    if (!back_device(allocation))
+        return false;
+    allocation_mark_unwritten(allocation);
+    return true;
+}
+
+void allocation_mark_unwritten(struct allocation *allocation)
+{
+    const struct memory_span *span = &allocation->span;
+    if (allocation->kind == MEMORY_DEVICE || allocation->kind == MEMORY_MANAGED)
+        allocation->notes.definedness =
+            definedness_create(span->size, allocation->kind == MEMORY_MANAGED ? span->bytes : NULL);
+}
+
+void allocation_free(struct allocation *allocation)
+{
+    if (allocation->keeps_address)
+        release_bytes(allocation);
+    else
+        allocation_destroy(allocation);
 }
 
 void allocation_destroy(struct allocation *allocation)
 {
+    pthread_rwlock_wrlock(&tree_lock);
     tdelete(allocation, &tree, compare);
-    release(allocation);
+    pthread_rwlock_unlock(&tree_lock);
+    release_bytes(allocation);
+    free(allocation);
 }
 
-void allocations_reset(void)
-{
-    tdestroy(tree, release);
-    tree = NULL;
-}
+/* The list of what a reset takes runs through next_reached, which is free between launches. */
+struct doomed {
+    int device;
+    struct allocation *first;
+};
 
-static bool in_arena(const struct arena *arena, uint64_t address)
+static void doom(const void *node, VISIT visit, void *context)
 {
-    return address - arena->start < arena->size;
-}
-
-bool memory_locate(uint64_t address, uint64_t size, enum memory_kind *kind, unsigned char **bytes)
-{
-    const struct allocation *found = allocation_overlapping(address, 1);
-    if (found) {
-        *kind = found->kind;
-        *bytes = found->span.bytes + (address - found->span.start);
-        return allocation_covers(found, address, size);
+    struct doomed *doomed = context;
+    struct allocation *allocation = *(struct allocation *const *)node;
+    if ((visit == leaf || visit == postorder) && allocation->device == doomed->device) {
+        allocation->next_reached = doomed->first;
+        doomed->first = allocation;
     }
-    *kind = MEMORY_PAGEABLE;
-    *bytes = (unsigned char *)address;
-    return address && size <= UINT64_MAX - address && !in_arena(&device_arena, address) &&
-           !in_arena(&host_arena, address);
 }
 
-bool memory_find_span(void *context, uint64_t address, struct memory_span *span)
+void allocations_reset(int device)
 {
-    (void)context;
-    const struct allocation *found = allocation_overlapping(address, 1);
-    if (found)
-        *span = found->span;
-    return found != NULL;
+    struct doomed doomed = {device, NULL};
+    twalk_r(tree, doom, &doomed);
+    while (doomed.first) {
+        struct allocation *allocation = doomed.first;
+        doomed.first = allocation->next_reached;
+        allocation_destroy(allocation);
+    }
 }
 
-size_t memory_free_bytes(void)
+bool memory_is_for_devices(uint64_t address)
 {
-    return H100_MEMORY_BYTES - device_bytes_used;
+    return address - device_arena.start < device_arena.size;
+}
+
+bool memory_is_ours(uint64_t address)
+{
+    return memory_is_for_devices(address) || address - host_arena.start < host_arena.size;
+}
+
+bool memory_locate(uint64_t address, uint64_t size, struct allocation **allocation)
+{
+    *allocation = allocation_overlapping(address, 1);
+    if (*allocation)
+        return allocation_covers(*allocation, address, size);
+    return address && size <= UINT64_MAX - address && !memory_is_ours(address);
+}
+
+size_t memory_free_bytes(int device)
+{
+    return H100_MEMORY_BYTES - device_bytes_used[device];
 }

@@ -16,33 +16,62 @@ enum memory_kind {
     MEMORY_REGISTERED,
 };
 
+/* The memory of a pool, or of a device's graphs. */
+struct memory_account {
+    uint64_t used, most_used;
+    unsigned peers; /* the other devices that may use it, a bit for each */
+};
+
 struct allocation {
-    struct memory_span span;
+    struct memory_span span; /* without bytes while a graph's memory is not allocated */
+    struct memory_notes notes;
     enum memory_kind kind;
+    int device;
+    uint64_t stack; /* of the call that made it, or 0 */
     unsigned flags; /* as given to cudaHostAlloc or cudaHostRegister */
     bool freeable;  /* false for a module's memory, and once a free is queued */
+
+    struct memory_account *account; /* NULL unless it is allocated in a stream's or graph's order */
+    unsigned peers;                 /* besides the account's */
+    bool keeps_address;             /* when it is freed, because a graph may allocate it again */
+
     struct allocation *next_of_module;
+    bool is_the_engines; /* the device heap and the like, which hide their own locks */
+    bool is_reached;     /* by the running kernel */
+    struct allocation *next_reached;
 };
 
 /* Zeroed, aligned, and not empty. NULL when there is no room. */
 struct allocation *allocation_create(enum memory_kind kind, size_t size);
+struct allocation *allocation_create_on(int device, struct memory_account *account,
+                                        enum memory_kind kind, size_t size);
 /* The range must overlap no other. */
 struct allocation *allocation_register(void *bytes, size_t size);
+/* For a graph: device addresses that get fresh bytes with each allocation_renew(). */
+struct allocation *allocation_reserve(size_t size, int device);
+bool allocation_renew(struct allocation *allocation);
+
+/* Its contents are unspecified until somebody writes them, as those of cudaMalloc's memory are. */
+void allocation_mark_unwritten(struct allocation *allocation);
+
+/* The first leaves the addresses to a graph that keeps them. */
+void allocation_free(struct allocation *allocation);
 void allocation_destroy(struct allocation *allocation);
-void allocations_reset(void);
+void allocations_reset(int device);
 
 /* An allocation that overlaps the range, or NULL. */
 struct allocation *allocation_overlapping(uint64_t address, uint64_t size);
 struct allocation *allocation_at(const void *address);
 bool allocation_covers(const struct allocation *allocation, uint64_t address, uint64_t size);
 
-/* Finds the bytes behind one side of a copy. False if the range is not wholly inside one
- * allocation, nor plain host memory. */
-bool memory_locate(uint64_t address, uint64_t size, enum memory_kind *kind, unsigned char **bytes);
+/* Finds what holds one side of a copy: NULL for plain host memory. False if the range is neither
+ * that nor wholly inside one allocation. */
+bool memory_locate(uint64_t address, uint64_t size, struct allocation **allocation);
 
-/* For struct device_memory. Unlike the rest, it may be called by a kernel's threads. */
-bool memory_find_span(void *context, uint64_t address, struct memory_span *span);
+/* Whether allocations get their addresses there, now or at any time. */
+bool memory_is_ours(uint64_t address);
+bool memory_is_for_devices(uint64_t address);
 
-size_t memory_free_bytes(void);
+size_t memory_free_bytes(int device);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "emulator/runtime/queue.h"
 #include "trace/map.h"
 
 const struct recorder *runtime_recorder;
@@ -74,15 +75,29 @@ cudaError_t call_enter(enum call_needs needs)
     return needs == NEEDS_CONTEXT ? revealed_fault : cudaSuccess;
 }
 
+static void unlock_after_call(void)
+{
+    queue_wait_for_room();
+    runtime_unlock();
+}
+
 cudaError_t call_leave(cudaError_t result)
 {
     if (calls_without_lock > 0)
         calls_without_lock--;
     else
-        runtime_unlock();
+        unlock_after_call();
     if (result != cudaSuccess && result != cudaErrorNotReady)
         last_error = result;
     return result;
+}
+
+cudaError_t call_answer(int *to, int value)
+{
+    if (!to)
+        return cudaErrorInvalidValue;
+    *to = value;
+    return cudaSuccess;
 }
 
 void fault_raise(cudaError_t error)

@@ -21,6 +21,9 @@ cudaError_t call_enter(enum call_needs needs);
 /* Drops the lock and keeps the result as the thread's last error. */
 cudaError_t call_leave(cudaError_t result);
 
+/* Stores a call's answer, if the program gave it a place. */
+cudaError_t call_answer(int *to, int value);
+
 /* Defines the entry point `name`. The block that follows is its body, and runs under the lock. */
 #define RUNTIME_CALL(name, needs, parameters, arguments)                                           \
     static cudaError_t body_##name parameters;                                                     \
@@ -44,11 +47,10 @@ struct entry_point {
     {#name, (runtime_function)_Generic(&(name), __typeof__(&cpu_##name): cpu_##name), 0}
 /* For an entry point that some toolkits do not declare, or declare differently. */
 #define ENTRY_AS(name, function, only_in) {name, (runtime_function)(function), only_in}
+/* CUDA 13 gave the plain name to the form that takes the data of a graph's edges. */
+#define ENTRY_WITH_EDGE_DATA(name, without, with) \
+    ENTRY_AS(name, without, 12), ENTRY_AS(name "_v2", with, 12), ENTRY_AS(name, with, 13)
 /* clang-format on */
-
-extern const struct entry_point copy_entries[], device_entries[], error_entries[], event_entries[],
-    function_entries[], launch_entries[], managed_entries[], memory_entries[], module_entries[],
-    pinned_entries[], property_entries[], stream_entries[];
 
 void calls_start(const struct recorder *recorder, const struct settings *settings);
 

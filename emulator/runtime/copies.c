@@ -1,4 +1,5 @@
 /* The calls that copy and fill. Each has a blocking and an async form, which share one body. */
+#include "emulator/runtime/devices.h"
 #include "emulator/runtime/modules.h"
 #include "emulator/runtime/transfers.h"
 
@@ -59,7 +60,7 @@ RUNTIME_CALL(cudaMemcpyAsync, NEEDS_CONTEXT,
 static cudaError_t copy_peer(void *to, int to_device, const void *from, int from_device,
                              size_t size, struct timing timing)
 {
-    if (to_device != 0 || from_device != 0)
+    if (!device_exists(to_device) || !device_exists(from_device))
         return cudaErrorInvalidDevice;
     return copy_bytes(to, from, size, cudaMemcpyDeviceToDevice, timing);
 }
@@ -117,16 +118,24 @@ static cudaError_t region_of_box(struct cudaPitchedPtr box, struct cudaPos at,
     return cudaSuccess;
 }
 
-static cudaError_t copy_3d(const struct cudaMemcpy3DParms *wanted, struct timing timing)
+cudaError_t transfer_of_boxes(const struct cudaMemcpy3DParms *wanted, struct transfer *transfer)
 {
     /* No array can exist, since the calls that make one are refused. */
     if (!wanted || wanted->srcArray || wanted->dstArray)
         return cudaErrorInvalidValue;
-    struct region to, from;
-    cudaError_t error = region_of_box(wanted->dstPtr, wanted->dstPos, wanted->extent, &to);
+    *transfer = (struct transfer){.extent = wanted->extent, .kind = wanted->kind};
+    cudaError_t error =
+        region_of_box(wanted->dstPtr, wanted->dstPos, wanted->extent, &transfer->to);
     if (!error)
-        error = region_of_box(wanted->srcPtr, wanted->srcPos, wanted->extent, &from);
-    return error ? error : copy(to, from, wanted->extent, wanted->kind, timing);
+        error = region_of_box(wanted->srcPtr, wanted->srcPos, wanted->extent, &transfer->from);
+    return error;
+}
+
+static cudaError_t copy_3d(const struct cudaMemcpy3DParms *wanted, struct timing timing)
+{
+    struct transfer boxes;
+    cudaError_t error = transfer_of_boxes(wanted, &boxes);
+    return error ? error : copy(boxes.to, boxes.from, boxes.extent, boxes.kind, timing);
 }
 
 RUNTIME_CALL(cudaMemcpy3D, NEEDS_CONTEXT, (const struct cudaMemcpy3DParms *wanted), (wanted))
@@ -146,7 +155,7 @@ static cudaError_t fill(struct region to, int value, struct cudaExtent extent, s
         return cudaErrorInvalidValue;
     return transfer_start((struct transfer){.to = to,
                                             .extent = extent,
-                                            .is_fill = true,
+                                            .fill_bytes = 1,
                                             .fill_value = value,
                                             .async = timing.async,
                                             .stream = timing.stream});

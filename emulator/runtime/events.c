@@ -1,18 +1,18 @@
 /* Events. Their times are the host's, and say nothing of a GPU's speed. */
-#include <time.h>
+#include "emulator/runtime/events.h"
 
+#include "emulator/runtime/capture.h"
+#include "emulator/runtime/devices.h"
 #include "emulator/runtime/handles.h"
-#include "emulator/runtime/streams.h"
+#include "trace/clock.h"
 
 struct event {
     unsigned flags;
+    int device;
     uint64_t ticket; /* of its latest record; 0 if it has none */
-    int64_t time_ns;
-};
-
-struct record_work {
-    struct work work;
-    cudaEvent_t handle;
+    uint64_t time_ns;
+    struct work_clock clock;
+    struct capture_point captured;
 };
 
 RUNTIME_CALL(cudaEventCreateWithFlags, NEEDS_CONTEXT, (cudaEvent_t * handle, unsigned flags),
@@ -27,6 +27,7 @@ RUNTIME_CALL(cudaEventCreateWithFlags, NEEDS_CONTEXT, (cudaEvent_t * handle, uns
     if (!event)
         return cudaErrorMemoryAllocation;
     event->flags = flags;
+    event->device = device_current();
     return cudaSuccess;
 }
 
@@ -43,29 +44,55 @@ RUNTIME_CALL(cudaEventDestroy, NEEDS_CONTEXT, (cudaEvent_t handle), (handle))
     return cudaSuccess;
 }
 
-static void run_record(struct work *work)
+void event_stamp(cudaEvent_t handle, uint64_t ticket)
 {
-    struct event *event = handle_find(HANDLE_EVENT, ((struct record_work *)work)->handle);
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    if (event && event->ticket == work->ticket)
-        event->time_ns = now.tv_sec * 1000000000 + now.tv_nsec;
+    struct event *event = handle_find(HANDLE_EVENT, handle);
+    if (event && event->ticket <= ticket)
+        event->time_ns = trace_now_ns();
+}
+
+static struct operation operation_on(enum cudaGraphNodeType type, cudaEvent_t handle)
+{
+    struct operation operation = operation_new(type);
+    operation.event = handle;
+    return operation;
+}
+
+cudaError_t event_record(cudaEvent_t handle, struct stream *stream, uint64_t stamp_ticket)
+{
+    struct event *event = handle_find(HANDLE_EVENT, handle);
+    if (!event)
+        return cudaErrorInvalidResourceHandle;
+    pending_follow(stream->order, &stream->clock, NULL);
+    event->clock = stream->clock;
+    event->captured = (struct capture_point){0};
+    event->ticket = stamp_ticket;
+    if (stamp_ticket)
+        return cudaSuccess;
+    return operation_queue(stream, operation_on(cudaGraphNodeTypeEventRecord, handle), 0,
+                           &event->ticket);
 }
 
 RUNTIME_CALL(cudaEventRecordWithFlags, NEEDS_CONTEXT,
-             (cudaEvent_t handle, cudaStream_t stream, unsigned flags), (handle, stream, flags))
+             (cudaEvent_t handle, cudaStream_t on, unsigned flags), (handle, on, flags))
 {
     struct event *event = handle_find(HANDLE_EVENT, handle);
     if (!event)
         return cudaErrorInvalidResourceHandle;
     if (flags > cudaEventRecordExternal)
         return cudaErrorInvalidValue;
-    struct work *work;
-    cudaError_t error = stream_new_work(stream, sizeof(struct record_work), run_record, &work);
+    struct stream *stream;
+    cudaError_t error = stream_use(on, &stream);
     if (error)
         return error;
-    ((struct record_work *)work)->handle = handle;
-    return queue_submit(work, &event->ticket);
+    if (stream->order.device != event->device)
+        return cudaErrorInvalidResourceHandle;
+    if (!capture_is_open(stream->captured))
+        return event_record(handle, stream, 0);
+    if (flags == cudaEventRecordExternal)
+        return capture_add(stream, operation_on(cudaGraphNodeTypeEventRecord, handle));
+    event->captured = stream->captured;
+    return cudaSuccess;
 }
 
 static cudaError_t cpu_cudaEventRecord(cudaEvent_t handle, cudaStream_t stream)
@@ -73,55 +100,93 @@ static cudaError_t cpu_cudaEventRecord(cudaEvent_t handle, cudaStream_t stream)
     return cpu_cudaEventRecordWithFlags(handle, stream, cudaEventRecordDefault);
 }
 
+/* A captured record stands for nodes of a graph, and for no work that the host could wait for. */
+static cudaError_t find_for_host(cudaEvent_t handle, const struct event **event)
+{
+    *event = handle_find(HANDLE_EVENT, handle);
+    if (!*event)
+        return cudaErrorInvalidResourceHandle;
+    cudaError_t error = capture_forbid((*event)->captured, cudaErrorCapturedEvent);
+    return error || !(*event)->captured.capture ? error : cudaErrorInvalidValue;
+}
+
 RUNTIME_CALL(cudaEventQuery, NEEDS_CONTEXT, (cudaEvent_t handle), (handle))
 {
-    const struct event *event = handle_find(HANDLE_EVENT, handle);
-    if (!event)
-        return cudaErrorInvalidResourceHandle;
-    return queue_holds_ticket(event->ticket) ? cudaErrorNotReady : fault_reveal();
+    const struct event *event;
+    cudaError_t error = find_for_host(handle, &event);
+    if (error)
+        return error;
+    if (queue_holds_ticket(event->ticket))
+        return cudaErrorNotReady;
+    pending_end(&event->clock);
+    return fault_reveal();
 }
 
 RUNTIME_CALL(cudaEventSynchronize, NEEDS_CONTEXT, (cudaEvent_t handle), (handle))
 {
+    const struct event *event;
+    cudaError_t error = find_for_host(handle, &event);
+    if (error)
+        return error;
+    pending_end(&event->clock);
+    return queue_wait_for_ticket(event->ticket);
+}
+
+cudaError_t event_await(cudaEvent_t handle, struct stream *stream)
+{
     const struct event *event = handle_find(HANDLE_EVENT, handle);
-    return event ? queue_wait_for_ticket(event->ticket) : cudaErrorInvalidResourceHandle;
+    if (!event)
+        return cudaErrorInvalidResourceHandle;
+    pending_follow(stream->order, &stream->clock, &event->clock);
+    return operation_queue(stream, operation_new(cudaGraphNodeTypeEmpty), event->ticket, NULL);
 }
 
 RUNTIME_CALL(cudaStreamWaitEvent, NEEDS_CONTEXT,
-             (cudaStream_t stream, cudaEvent_t handle, unsigned flags), (stream, handle, flags))
+             (cudaStream_t on, cudaEvent_t handle, unsigned flags), (on, handle, flags))
 {
     const struct event *event = handle_find(HANDLE_EVENT, handle);
     if (!event)
         return cudaErrorInvalidResourceHandle;
     if (flags > cudaEventWaitExternal)
         return cudaErrorInvalidValue;
-    struct work *work;
-    cudaError_t error = stream_new_work(stream, sizeof *work, NULL, &work);
+    struct stream *stream;
+    cudaError_t error = stream_use(on, &stream);
     if (error)
         return error;
-    work->awaited = event->ticket;
-    return queue_submit(work, NULL);
+    bool capturing = capture_is_open(stream->captured);
+    if (capturing && flags == cudaEventWaitExternal)
+        return capture_add(stream, operation_on(cudaGraphNodeTypeWaitEvent, handle));
+    if (event->captured.capture)
+        return capture_join(stream, event->captured);
+    if (!capturing)
+        return event_await(handle, stream);
+    return event->ticket ? capture_forbid(stream->captured, cudaErrorStreamCaptureIsolation)
+                         : cudaSuccess;
 }
 
 static bool has_time(const struct event *event)
 {
-    return event && event->ticket && !(event->flags & cudaEventDisableTiming);
+    return event->ticket && !(event->flags & cudaEventDisableTiming);
 }
 
 RUNTIME_CALL(cudaEventElapsedTime, NEEDS_CONTEXT,
              (float *milliseconds, cudaEvent_t from, cudaEvent_t to), (milliseconds, from, to))
 {
-    const struct event *start = handle_find(HANDLE_EVENT, from);
-    const struct event *end = handle_find(HANDLE_EVENT, to);
-    if (!milliseconds)
-        return cudaErrorInvalidValue;
-    if (!has_time(start) || !has_time(end))
+    const struct event *start, *end;
+    cudaError_t error = milliseconds ? find_for_host(from, &start) : cudaErrorInvalidValue;
+    if (!error)
+        error = find_for_host(to, &end);
+    if (error)
+        return error;
+    if (!has_time(start) || !has_time(end) || start->device != end->device)
         return cudaErrorInvalidResourceHandle;
     if (queue_holds_ticket(start->ticket) || queue_holds_ticket(end->ticket))
         return cudaErrorNotReady;
-    cudaError_t error = fault_reveal();
+    pending_end(&start->clock);
+    pending_end(&end->clock);
+    error = fault_reveal();
     if (!error)
-        *milliseconds = (float)((double)(end->time_ns - start->time_ns) / 1e6);
+        *milliseconds = (float)((double)(int64_t)(end->time_ns - start->time_ns) / 1e6);
     return error;
 }
 

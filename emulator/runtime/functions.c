@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "emulator/runtime/devices.h"
 #include "emulator/runtime/h100.h"
 
 /* Registers go to a warp in units, from the file of one of a multiprocessor's partitions. */
@@ -128,7 +129,7 @@ RUNTIME_CALL(cudaGetKernel, NEEDS_CONTEXT, (cudaKernel_t * kernel, const void *s
 {
     if (!kernel)
         return cudaErrorInvalidValue;
-    if (!function_registered(stub))
+    if (!function_registered(stub, device_current()))
         return cudaErrorInvalidDeviceFunction;
     *kernel = (cudaKernel_t)stub;
     return cudaSuccess;

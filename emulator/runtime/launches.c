@@ -1,13 +1,16 @@
 /* Kernel launches, in all their spellings. */
+#include "emulator/runtime/launches.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "emulator/hazards/definedness.h"
 #include "emulator/runtime/device_code.h"
 #include "emulator/runtime/devices.h"
 #include "emulator/runtime/functions.h"
 #include "emulator/runtime/h100.h"
-#include "emulator/runtime/streams.h"
+#include "emulator/runtime/kernel_memory.h"
 
 #define ARGUMENT_ALIGNMENT 16
 #define MOST_NESTED_LAUNCHES 16
@@ -19,12 +22,10 @@ struct configuration {
     cudaStream_t stream;
 };
 
-/* The values of the arguments follow their pointers. */
-struct launch_work {
-    struct work work;
-    const void *stub;
-    struct engine_launch launch;
-    _Alignas(ARGUMENT_ALIGNMENT) void *arguments[];
+/* The values follow their pointers. */
+struct arguments {
+    struct shared shared;
+    _Alignas(ARGUMENT_ALIGNMENT) void *pointers[];
 };
 
 /* The arguments of a <<<>>> may launch kernels themselves. They may also throw, and then their
@@ -32,17 +33,37 @@ struct launch_work {
 static _Thread_local struct configuration configurations[MOST_NESTED_LAUNCHES];
 static _Thread_local size_t configuration_count;
 
-static void run_launch(struct work *work)
+void **launch_arguments(const struct operation *operation)
 {
-    const struct launch_work *launch = (const struct launch_work *)work;
-    const struct function *function = function_registered(launch->stub);
+    return ((struct arguments *)operation->shared)->pointers;
+}
+
+void launch_run(const struct operation *operation, struct footprint *footprint)
+{
+    const struct kernel_launch *kernel = &operation->kernel;
+    const struct function *function = function_registered(kernel->stub, operation->device);
     if (!function || !function->kernel) {
+        definedness_forget_all();
         queue_report_abandoned();
         return;
     }
+    const struct engine_launch launch = {
+        .grid = {kernel->grid.x, kernel->grid.y, kernel->grid.z},
+        .block = {kernel->block.x, kernel->block.y, kernel->block.z},
+        .dynamic_shared_bytes = kernel->shared_bytes,
+        .arguments = launch_arguments(operation),
+        .is_cooperative = kernel->cooperative,
+        .heap_bytes = device_limit(operation->device, cudaLimitMallocHeapSize),
+        .count = function->counted,
+        .stack = operation->origin.stack,
+        .settings = runtime_settings,
+        .footprint = footprint,
+    };
     struct engine_error error = {0};
-    if (!engine_run(function->kernel, &launch->launch, runtime_recorder, &error))
+    kernel_memory_begin(operation->device);
+    if (!engine_run(function->kernel, &launch, runtime_recorder, &error))
         fault_raise(report_engine_error("the rest of a kernel and all later work", &error));
+    kernel_memory_end(footprint);
 }
 
 static size_t argument_room(const struct function *function, size_t index)
@@ -50,23 +71,24 @@ static size_t argument_room(const struct function *function, size_t index)
     return roundup(engine_kernel_parameter_bytes(function->kernel, index), ARGUMENT_ALIGNMENT);
 }
 
-static struct launch_work *copy_arguments(const struct function *function, void **arguments)
+static struct shared *copy_arguments(const struct function *function, void **arguments)
 {
     size_t count = function->info.parameter_count;
     size_t pointer_bytes = roundup(count * sizeof(void *), ARGUMENT_ALIGNMENT);
-    size_t size = sizeof(struct launch_work) + pointer_bytes;
+    size_t size = sizeof(struct arguments) + pointer_bytes;
     for (size_t i = 0; i < count; i++)
         size += argument_room(function, i);
-    struct launch_work *launch = malloc(size);
-    if (!launch)
+    struct arguments *copy = malloc(size);
+    if (!copy)
         return NULL;
-    char *value = (char *)launch->arguments + pointer_bytes;
+    copy->shared = (struct shared){.references = 1};
+    char *value = (char *)copy->pointers + pointer_bytes;
     for (size_t i = 0; i < count; i++) {
         memcpy(value, arguments[i], engine_kernel_parameter_bytes(function->kernel, i));
-        launch->arguments[i] = value;
+        copy->pointers[i] = value;
         value += argument_room(function, i);
     }
-    return launch;
+    return &copy->shared;
 }
 
 static bool within(dim3 shape, unsigned x, unsigned y, unsigned z)
@@ -74,8 +96,7 @@ static bool within(dim3 shape, unsigned x, unsigned y, unsigned z)
     return shape.x && shape.y && shape.z && shape.x <= x && shape.y <= y && shape.z <= z;
 }
 
-static cudaError_t check_shape(const struct function *function, const struct configuration *shape,
-                               bool cooperative)
+static cudaError_t check_shape(const struct function *function, const struct kernel_launch *shape)
 {
     dim3 grid = shape->grid, block = shape->block;
     if (!within(grid, H100_GRID_X, H100_GRID_YZ, H100_GRID_YZ) ||
@@ -93,44 +114,43 @@ static cudaError_t check_shape(const struct function *function, const struct con
         return cudaErrorLaunchOutOfResources;
     uint64_t resident =
         (uint64_t)function_occupancy(function, threads, shape->shared_bytes) * H100_MULTIPROCESSORS;
-    if (cooperative && (uint64_t)grid.x * grid.y * grid.z > resident)
+    if (shape->cooperative && (uint64_t)grid.x * grid.y * grid.z > resident)
         return cudaErrorCooperativeLaunchTooLarge;
     return cudaSuccess;
 }
 
-static cudaError_t launch(const void *stub, const struct configuration *shape, void **arguments,
-                          bool cooperative)
+cudaError_t launch_prepare(struct operation *operation, void **arguments)
 {
     struct function *function;
-    struct stream_order stream;
-    cudaError_t error = function_load(stub, &function);
+    cudaError_t error = function_load(operation->kernel.stub, &function);
     if (!error)
-        error = stream_resolve(shape->stream, &stream);
-    if (!error)
-        error = check_shape(function, shape, cooperative);
+        error = check_shape(function, &operation->kernel);
     if (error)
         return error;
     for (size_t i = 0; i < function->info.parameter_count; i++)
         if (!arguments || !arguments[i])
             return cudaErrorInvalidValue;
+    if (!operation->origin.kernel)
+        operation->origin.kernel = runtime_recorder->text(function->name);
+    operation->shared = copy_arguments(function, arguments);
+    return operation->shared ? cudaSuccess : cudaErrorMemoryAllocation;
+}
 
-    struct launch_work *launch = copy_arguments(function, arguments);
-    if (!launch)
-        return cudaErrorMemoryAllocation;
-    const struct trace_call *call = runtime_recorder->current_call();
-    launch->work = (struct work){.run = run_launch, .stream = stream};
-    launch->stub = stub;
-    launch->launch = (struct engine_launch){
-        .grid = {shape->grid.x, shape->grid.y, shape->grid.z},
-        .block = {shape->block.x, shape->block.y, shape->block.z},
-        .dynamic_shared_bytes = shape->shared_bytes,
-        .arguments = launch->arguments,
-        .is_cooperative = cooperative,
-        .heap_bytes = device_limit(cudaLimitMallocHeapSize),
-        .count = function->counted,
-        .stack = call ? call->stack : 0,
-    };
-    return queue_submit(&launch->work, NULL);
+static cudaError_t launch(struct kernel_launch kernel, void **arguments, cudaStream_t on)
+{
+    struct operation operation = operation_new(cudaGraphNodeTypeKernel);
+    operation.kernel = kernel;
+    struct stream *stream;
+    cudaError_t error = stream_use(on, &stream);
+    if (!error && stream->order.device != operation.device)
+        error = cudaErrorInvalidResourceHandle;
+    if (!error)
+        error = launch_prepare(&operation, arguments);
+    if (!error)
+        return operation_submit(stream, operation);
+    /* Its output stays unwritten, which is only a symptom. */
+    definedness_forget_all();
+    return error;
 }
 
 RUNTIME_CALL(cudaLaunchKernel, NEEDS_CONTEXT,
@@ -138,8 +158,8 @@ RUNTIME_CALL(cudaLaunchKernel, NEEDS_CONTEXT,
               cudaStream_t stream),
              (stub, grid, block, arguments, shared_bytes, stream))
 {
-    const struct configuration shape = {grid, block, shared_bytes, stream};
-    return launch(stub, &shape, arguments, false);
+    return launch((struct kernel_launch){stub, grid, block, shared_bytes, false}, arguments,
+                  stream);
 }
 
 RUNTIME_CALL(cudaLaunchCooperativeKernel, NEEDS_CONTEXT,
@@ -147,16 +167,15 @@ RUNTIME_CALL(cudaLaunchCooperativeKernel, NEEDS_CONTEXT,
               cudaStream_t stream),
              (stub, grid, block, arguments, shared_bytes, stream))
 {
-    const struct configuration shape = {grid, block, shared_bytes, stream};
-    return launch(stub, &shape, arguments, true);
+    return launch((struct kernel_launch){stub, grid, block, shared_bytes, true}, arguments, stream);
 }
 
-static cudaError_t apply_attribute(const cudaLaunchAttribute *attribute, bool *cooperative)
+cudaError_t launch_apply_attribute(struct kernel_launch *kernel, cudaLaunchAttributeID id,
+                                   const cudaLaunchAttributeValue *value)
 {
-    const cudaLaunchAttributeValue *value = &attribute->val;
-    switch (attribute->id) {
+    switch (id) {
     case cudaLaunchAttributeCooperative:
-        *cooperative = value->cooperative;
+        kernel->cooperative = value->cooperative;
         return cudaSuccess;
     case cudaLaunchAttributeClusterDimension:
         if (value->clusterDim.x <= 1 && value->clusterDim.y <= 1 && value->clusterDim.z <= 1)
@@ -167,8 +186,7 @@ static cudaError_t apply_attribute(const cudaLaunchAttribute *attribute, bool *c
         return report_unsupported("a launch that records an event");
     default:
         /* The others are hints about speed. */
-        return (unsigned)attribute->id <= LAST_LAUNCH_ATTRIBUTE ? cudaSuccess
-                                                                : cudaErrorInvalidValue;
+        return (unsigned)id <= LAST_LAUNCH_ATTRIBUTE ? cudaSuccess : cudaErrorInvalidValue;
     }
 }
 
@@ -178,15 +196,15 @@ RUNTIME_CALL(cudaLaunchKernelExC, NEEDS_CONTEXT,
 {
     if (!config || (config->numAttrs && !config->attrs))
         return cudaErrorInvalidValue;
-    bool cooperative = false;
+    struct kernel_launch kernel = {stub, config->gridDim, config->blockDim,
+                                   config->dynamicSmemBytes, false};
     for (unsigned i = 0; i < config->numAttrs; i++) {
-        cudaError_t error = apply_attribute(&config->attrs[i], &cooperative);
+        const cudaLaunchAttribute *attribute = &config->attrs[i];
+        cudaError_t error = launch_apply_attribute(&kernel, attribute->id, &attribute->val);
         if (error)
             return error;
     }
-    const struct configuration shape = {config->gridDim, config->blockDim, config->dynamicSmemBytes,
-                                        config->stream};
-    return launch(stub, &shape, arguments, cooperative);
+    return launch(kernel, arguments, config->stream);
 }
 
 static unsigned push_configuration(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream)

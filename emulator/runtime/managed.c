@@ -1,4 +1,5 @@
 /* Managed memory. It never migrates, so prefetches and advice are only checked. */
+#include "emulator/runtime/devices.h"
 #include "emulator/runtime/memory.h"
 #include "emulator/runtime/streams.h"
 
@@ -20,7 +21,7 @@ static bool is_managed(const void *pointer, size_t size)
 static cudaError_t check_location(struct cudaMemLocation location)
 {
     if (location.type == cudaMemLocationTypeDevice)
-        return location.id == 0 ? cudaSuccess : cudaErrorInvalidDevice;
+        return device_exists(location.id) ? cudaSuccess : cudaErrorInvalidDevice;
     bool on_host = location.type >= cudaMemLocationTypeHost &&
                    location.type <= cudaMemLocationTypeHostNumaCurrent;
     return on_host ? cudaSuccess : cudaErrorInvalidValue;
@@ -31,8 +32,8 @@ RUNTIME_CALL(prefetch, NEEDS_CONTEXT,
               cudaStream_t stream),
              (pointer, size, location, flags, stream))
 {
-    struct stream_order order;
-    cudaError_t error = stream_resolve(stream, &order);
+    struct stream *on;
+    cudaError_t error = stream_use(stream, &on);
     if (error)
         return error;
     return flags || !is_managed(pointer, size) ? cudaErrorInvalidValue : check_location(location);
@@ -81,15 +82,15 @@ RUNTIME_CALL(cudaStreamAttachMemAsync, NEEDS_CONTEXT,
              (cudaStream_t stream, void *pointer, size_t size, unsigned flags),
              (stream, pointer, size, flags))
 {
-    struct stream_order order;
-    cudaError_t error = stream_resolve(stream, &order);
+    struct stream *on;
+    cudaError_t error = stream_use(stream, &on);
     if (error)
         return error;
     const struct allocation *allocation = is_managed(pointer, 1) ? allocation_at(pointer) : NULL;
     bool whole = allocation && allocation->span.start == (uintptr_t)pointer &&
                  (size == 0 || size == allocation->span.size);
     bool known = flags == cudaMemAttachGlobal || flags == cudaMemAttachHost ||
-                 (flags == cudaMemAttachSingle && order.id != LEGACY_STREAM_ID);
+                 (flags == cudaMemAttachSingle && !on->order.is_legacy);
     return whole && known ? cudaSuccess : cudaErrorInvalidValue;
 }
 

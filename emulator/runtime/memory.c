@@ -3,25 +3,30 @@
 
 #include <sys/param.h>
 
+#include "emulator/runtime/capture.h"
+#include "emulator/runtime/devices.h"
 #include "emulator/runtime/h100.h"
-#include "emulator/runtime/streams.h"
 
-struct free_work {
-    struct work work;
-    struct allocation *allocation;
-};
+cudaError_t memory_allocate_on(int device, struct memory_account *account, void **pointer,
+                               size_t size, enum memory_kind kind)
+{
+    struct allocation *allocation = size ? allocation_create_on(device, account, kind, size) : NULL;
+    *pointer = allocation ? (void *)allocation->span.start : NULL;
+    if (!allocation)
+        return size ? cudaErrorMemoryAllocation : cudaSuccess;
+    allocation->stack = operation_origin().stack;
+    allocation_mark_unwritten(allocation);
+    return cudaSuccess;
+}
 
 cudaError_t memory_allocate(void **pointer, size_t size, enum memory_kind kind)
 {
-    if (!pointer)
-        return cudaErrorInvalidValue;
-    const struct allocation *allocation = size ? allocation_create(kind, size) : NULL;
-    *pointer = allocation ? (void *)allocation->span.start : NULL;
-    return allocation || !size ? cudaSuccess : cudaErrorMemoryAllocation;
+    cudaError_t error = pointer ? capture_check_unsafe_call() : cudaErrorInvalidValue;
+    return error ? error : memory_allocate_on(device_current(), NULL, pointer, size, kind);
 }
 
-static struct allocation *find_freeable(const void *pointer, enum memory_kind kind,
-                                        enum memory_kind other_kind)
+struct allocation *memory_freeable(const void *pointer, enum memory_kind kind,
+                                   enum memory_kind other_kind)
 {
     struct allocation *found = allocation_at(pointer);
     bool fits = found && found->freeable && (found->kind == kind || found->kind == other_kind);
@@ -32,13 +37,16 @@ cudaError_t memory_release(void *pointer, enum memory_kind kind, enum memory_kin
 {
     if (!pointer)
         return cudaSuccess;
-    cudaError_t error = queue_wait_for_all();
+    cudaError_t error = capture_check_unsafe_call();
+    if (!error)
+        error = streams_wait_for_all();
     if (error)
         return error;
-    struct allocation *allocation = find_freeable(pointer, kind, other_kind);
+    struct allocation *allocation = memory_freeable(pointer, kind, other_kind);
     if (!allocation)
         return cudaErrorInvalidValue;
-    allocation_destroy(allocation);
+    allocation->freeable = false;
+    allocation_free(allocation);
     return cudaSuccess;
 }
 
@@ -84,40 +92,11 @@ RUNTIME_CALL(cudaMalloc3D, NEEDS_CONTEXT, (struct cudaPitchedPtr * box, struct c
     return allocate_rows(&box->ptr, &box->pitch, extent.width, extent.height, extent.depth);
 }
 
-RUNTIME_CALL(cudaMallocAsync, NEEDS_CONTEXT, (void **pointer, size_t size, cudaStream_t stream),
-             (pointer, size, stream))
-{
-    struct stream_order order;
-    cudaError_t error = stream_resolve(stream, &order);
-    return error ? error : memory_allocate(pointer, size, MEMORY_DEVICE);
-}
-
-static void run_free(struct work *work)
-{
-    allocation_destroy(((struct free_work *)work)->allocation);
-}
-
-RUNTIME_CALL(cudaFreeAsync, NEEDS_CONTEXT, (void *pointer, cudaStream_t stream), (pointer, stream))
-{
-    if (!pointer)
-        return cudaSuccess;
-    struct allocation *allocation = find_freeable(pointer, MEMORY_DEVICE, MEMORY_DEVICE);
-    if (!allocation)
-        return cudaErrorInvalidValue;
-    struct work *work;
-    cudaError_t error = stream_new_work(stream, sizeof(struct free_work), run_free, &work);
-    if (error)
-        return error;
-    allocation->freeable = false;
-    ((struct free_work *)work)->allocation = allocation;
-    return queue_submit(work, NULL);
-}
-
 RUNTIME_CALL(cudaMemGetInfo, NEEDS_CONTEXT, (size_t * free_bytes, size_t *total_bytes),
              (free_bytes, total_bytes))
 {
     if (free_bytes)
-        *free_bytes = memory_free_bytes();
+        *free_bytes = memory_free_bytes(device_current());
     if (total_bytes)
         *total_bytes = H100_MEMORY_BYTES;
     return cudaSuccess;
@@ -138,7 +117,7 @@ RUNTIME_CALL(cudaPointerGetAttributes, NEEDS_DRIVER,
     enum memory_kind kind = allocation ? allocation->kind : MEMORY_PAGEABLE;
     /* Field by field: the struct is shorter in CUDA 12. */
     attributes->type = types[kind];
-    attributes->device = allocation ? 0 : cudaInvalidDeviceId;
+    attributes->device = allocation ? allocation->device : cudaInvalidDeviceId;
     attributes->devicePointer = allocation ? (void *)pointer : NULL;
     attributes->hostPointer = kind != MEMORY_DEVICE ? (void *)pointer : NULL;
     return cudaSuccess;
@@ -149,8 +128,6 @@ const struct entry_point memory_entries[] = {
     ENTRY(cudaFree),
     ENTRY(cudaMallocPitch),
     ENTRY(cudaMalloc3D),
-    ENTRY(cudaMallocAsync),
-    ENTRY(cudaFreeAsync),
     ENTRY(cudaMemGetInfo),
     ENTRY(cudaPointerGetAttributes),
     {0},

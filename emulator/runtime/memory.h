@@ -6,6 +6,12 @@
 
 /* What the allocating calls share. No bytes give a null pointer. */
 cudaError_t memory_allocate(void **pointer, size_t size, enum memory_kind kind);
+cudaError_t memory_allocate_on(int device, struct memory_account *account, void **pointer,
+                               size_t size, enum memory_kind kind);
+
+/* The allocation that starts there, if it is of one of two kinds and the program may free it. */
+struct allocation *memory_freeable(const void *pointer, enum memory_kind kind,
+                                   enum memory_kind other_kind);
 /* Waits for the device, as every blocking free does, then releases memory of one of two kinds. */
 cudaError_t memory_release(void *pointer, enum memory_kind kind, enum memory_kind other_kind);
 

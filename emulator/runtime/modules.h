@@ -6,10 +6,9 @@
 #include "emulator/runtime/calls.h"
 #include "emulator/runtime/cubin.h"
 
-struct module;
-
+/* A kernel on one device. */
 struct function {
-    struct module *module;
+    struct instance *instance;
     const char *name; /* mangled */
 
     /* The rest is valid once the function is loaded. */
@@ -23,14 +22,15 @@ struct function {
 };
 
 /* `stub` is the kernel's address on the host. NULL if nothing is registered there. */
-struct function *function_registered(const void *stub);
+struct function *function_registered(const void *stub, int device);
+/* This and the next are for the current device. */
 cudaError_t function_load(const void *stub, struct function **loaded);
 
 /* `symbol` is the variable's address on the host. */
 cudaError_t variable_load(const void *symbol, uint64_t *address, uint64_t *size);
 
 void modules_write_counts(void);
-void modules_unload(void);
+void modules_unload(int device);
 /* The host holds pointers to __managed__ variables, so they must exist again after a reset. */
 void modules_restore_managed(void);
 

@@ -2,15 +2,38 @@
 #include <string.h>
 
 #include "emulator/runtime/calls.h"
+#include "emulator/runtime/devices.h"
 #include "emulator/runtime/h100.h"
 #include "emulator/runtime/modules.h"
 #include "emulator/runtime/queue.h"
 
-static const struct entry_point *const tables[] = {
-    copy_entries,     device_entries, error_entries,    event_entries,
-    function_entries, launch_entries, managed_entries,  memory_entries,
-    module_entries,   pinned_entries, property_entries, stream_entries,
-};
+#define EACH_TABLE(TABLE)                                                                          \
+    TABLE(capture_entries)                                                                         \
+    TABLE(copy_entries)                                                                            \
+    TABLE(device_entries)                                                                          \
+    TABLE(error_entries)                                                                           \
+    TABLE(event_entries)                                                                           \
+    TABLE(executable_entries)                                                                      \
+    TABLE(function_entries)                                                                        \
+    TABLE(graph_entries)                                                                           \
+    TABLE(graph_node_entries)                                                                      \
+    TABLE(graph_query_entries)                                                                     \
+    TABLE(launch_entries)                                                                          \
+    TABLE(managed_entries)                                                                         \
+    TABLE(memory_entries)                                                                          \
+    TABLE(module_entries)                                                                          \
+    TABLE(ordered_memory_entries)                                                                  \
+    TABLE(peer_entries)                                                                            \
+    TABLE(pinned_entries)                                                                          \
+    TABLE(pool_entries)                                                                            \
+    TABLE(property_entries)                                                                        \
+    TABLE(stream_entries)
+
+#define DECLARATION(name) extern const struct entry_point name[];
+#define ADDRESS(name) name,
+
+EACH_TABLE(DECLARATION)
+static const struct entry_point *const tables[] = {EACH_TABLE(ADDRESS)};
 
 static runtime_function find(const char *name, int runtime_version)
 {
@@ -44,5 +67,6 @@ const struct cpu_device *warpcheck_cpu_open(const struct recorder *recorder,
 {
     static const struct cpu_device device = {H100_NAME, find, refuse, finish};
     calls_start(recorder, settings);
+    devices_start();
     return &device;
 }

@@ -1,5 +1,6 @@
 /* Host memory that kernels can reach: allocated, or registered by the program. */
 #include "emulator/runtime/memory.h"
+#include "emulator/runtime/operations.h"
 
 static bool is_host(const struct allocation *allocation)
 {
@@ -38,14 +39,14 @@ RUNTIME_CALL(cudaHostRegister, NEEDS_CONTEXT, (void *pointer, size_t size, unsig
     const struct allocation *other = allocation_overlapping((uintptr_t)pointer, size);
     if (other && other->kind == MEMORY_REGISTERED)
         return cudaErrorHostMemoryAlreadyRegistered;
-    enum memory_kind kind;
-    unsigned char *bytes;
-    if (other || !memory_locate((uintptr_t)pointer, size, &kind, &bytes))
+    struct allocation *allocation;
+    if (other || !memory_locate((uintptr_t)pointer, size, &allocation))
         return cudaErrorInvalidValue;
-    struct allocation *allocation = allocation_register(pointer, size);
+    allocation = allocation_register(pointer, size);
     if (!allocation)
         return cudaErrorMemoryAllocation;
     allocation->flags = flags & cudaHostRegisterPortable;
+    allocation->stack = operation_origin().stack;
     return cudaSuccess;
 }
 

@@ -1,8 +1,9 @@
 /* The device's attributes, and struct cudaDeviceProp in the layouts of CUDA 12 and 13. */
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "emulator/runtime/calls.h"
+#include "emulator/runtime/devices.h"
 #include "emulator/runtime/h100.h"
 
 #define PROPERTIES_BYTES_IN_12 1032
@@ -121,7 +122,7 @@ static const struct {
     {cudaDevAttrPageableMemoryAccessUsesHostPageTables, 0, INT},
     {cudaDevAttrDirectManagedMemAccessFromHost, 0, INT},
     {cudaDevAttrMaxBlocksPerMultiprocessor, H100_BLOCKS, INT},
-    {cudaDevAttrMaxAccessPolicyWindowSize, 134217728, INT},
+    {cudaDevAttrMaxAccessPolicyWindowSize, H100_POLICY_WINDOW_BYTES, INT},
     {cudaDevAttrReservedSharedMemoryPerBlock, H100_RESERVED_SHARED_BYTES, SIZE},
     {cudaDevAttrHostRegisterSupported, 1, INT},
     {cudaDevAttrSparseCudaArraySupported, 1, INT},
@@ -149,6 +150,13 @@ static const struct {
 
 #define ATTRIBUTE_COUNT (sizeof attributes / sizeof attributes[0])
 
+static int value_of(size_t row, int device)
+{
+    bool tells_apart = attributes[row].attribute == cudaDevAttrPciBusId ||
+                       attributes[row].attribute == cudaDevAttrMultiGpuBoardGroupID;
+    return tells_apart ? device : attributes[row].value;
+}
+
 static void append(unsigned char *properties, size_t *offset, const void *value, size_t size)
 {
     *offset = roundup(*offset, size);
@@ -161,12 +169,12 @@ RUNTIME_CALL(get_properties, NEEDS_DRIVER, (void *properties, int device, int ma
 {
     if (!properties)
         return cudaErrorInvalidValue;
-    if (device != 0)
+    if (!device_exists(device))
         return cudaErrorInvalidDevice;
     memset(properties, 0, major_version == 12 ? PROPERTIES_BYTES_IN_12 : PROPERTIES_BYTES_IN_13);
     memcpy(properties, H100_NAME, sizeof H100_NAME);
-    memcpy((char *)properties + offsetof(struct cudaDeviceProp, uuid), "warpcheck-cpu-0",
-           sizeof(cudaUUID_t));
+    snprintf((char *)properties + offsetof(struct cudaDeviceProp, uuid), sizeof(cudaUUID_t),
+             "warpcheck-cpu-%c", '0' + device);
     size_t offset = offsetof(struct cudaDeviceProp, totalGlobalMem);
     append(properties, &offset, &(size_t){H100_MEMORY_BYTES}, sizeof(size_t));
     for (size_t i = 0; i < ATTRIBUTE_COUNT; i++) {
@@ -174,7 +182,7 @@ RUNTIME_CALL(get_properties, NEEDS_DRIVER, (void *properties, int device, int ma
         if (field == SIZE)
             append(properties, &offset, &(size_t){attributes[i].value}, sizeof(size_t));
         else if (field == INT || field == (major_version == 12 ? INT_IN_12 : INT_IN_13))
-            append(properties, &offset, &attributes[i].value, sizeof(int));
+            append(properties, &offset, &(int){value_of(i, device)}, sizeof(int));
     }
     return cudaSuccess;
 }
@@ -192,14 +200,14 @@ static cudaError_t get_properties_13(void *properties, int device)
 RUNTIME_CALL(cudaDeviceGetAttribute, NEEDS_DRIVER,
              (int *value, enum cudaDeviceAttr attribute, int device), (value, attribute, device))
 {
-    if (device != 0)
+    if (!device_exists(device))
         return cudaErrorInvalidDevice;
     if (!value || attribute < 1 || (int)attribute > LAST_ATTRIBUTE)
         return cudaErrorInvalidValue;
     *value = 0;
     for (size_t i = 0; i < ATTRIBUTE_COUNT; i++)
         if (attributes[i].attribute == (int)attribute)
-            *value = attributes[i].value;
+            *value = value_of(i, device);
     return cudaSuccess;
 }
 

@@ -10,13 +10,20 @@ static struct work *queued; /* oldest first; work stays here while it runs */
 static size_t queued_count;
 static uint64_t last_ticket;
 static bool helper_started, stopped;
+static _Thread_local bool has_queued; /* in the call in progress */
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 
 typedef bool stream_relation(struct stream_order stream, struct stream_order earlier);
 
+static bool shares_device(struct stream_order stream, struct stream_order earlier)
+{
+    return stream.device == earlier.device;
+}
+
 static bool waits_for(struct stream_order stream, struct stream_order earlier)
 {
-    return stream.id == earlier.id || (stream.id == LEGACY_STREAM_ID && earlier.blocking);
+    return stream.id == earlier.id ||
+           (stream.is_legacy && earlier.blocking && shares_device(stream, earlier));
 }
 
 static bool follows(struct stream_order stream, struct stream_order earlier)
@@ -62,10 +69,10 @@ static bool is_ready(const struct work *work)
     return !holds(follows, work->stream, work->ticket - 1) && !queue_holds_ticket(work->awaited);
 }
 
-static void run(struct work *work)
+bool queue_runs_at_once(const struct work *work)
 {
-    if (work->run && (work->despite_fault || !fault_raised()))
-        work->run(work);
+    return !work->host_function && !holds(follows, work->stream, last_ticket) &&
+           !queue_holds_ticket(work->awaited);
 }
 
 /* Host functions go last: one may block until the program has seen other work finish. */
@@ -99,7 +106,7 @@ static void *serve_queue(void *unused)
             runtime_await(&changed);
             continue;
         }
-        run(work);
+        work->run(work);
         *link_to(work) = work->next;
         queued_count--;
         free(work);
@@ -132,21 +139,25 @@ cudaError_t queue_submit(struct work *work, uint64_t *ticket)
     work->next = NULL;
     if (ticket)
         *ticket = work->ticket;
-    if (!work->host_function && is_ready(work)) {
-        run(work);
+    if (queue_runs_at_once(work)) {
+        work->run(work);
         free(work);
         return cudaSuccess;
     }
-    if (!helper_started && !start_helper()) {
-        free(work);
+    if (!helper_started && !start_helper())
         return cudaErrorOperatingSystem;
-    }
     *link_to(NULL) = work;
     queued_count++;
+    has_queued = true;
     pthread_cond_broadcast(&changed);
-    while (queued_count > MOST_QUEUED && !stopped)
-        runtime_await(&changed);
     return cudaSuccess;
+}
+
+void queue_wait_for_room(void)
+{
+    while (has_queued && queued_count > MOST_QUEUED && !stopped)
+        runtime_await(&changed);
+    has_queued = false;
 }
 
 static cudaError_t wait_for(stream_relation *related, struct stream_order stream)
@@ -165,6 +176,11 @@ cudaError_t queue_wait_for_turn(struct stream_order stream)
 cudaError_t queue_wait_for_stream(struct stream_order stream)
 {
     return wait_for(waits_for, stream);
+}
+
+cudaError_t queue_wait_for_device(int device)
+{
+    return wait_for(shares_device, (struct stream_order){.device = device});
 }
 
 cudaError_t queue_wait_for_all(void)

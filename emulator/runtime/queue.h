@@ -6,12 +6,12 @@
 
 #include "emulator/runtime/calls.h"
 
-#define LEGACY_STREAM_ID 1
-
 /* All that ordering needs to know of a stream. It outlives the stream. */
 struct stream_order {
     uint64_t id;
-    bool blocking; /* ordered with the legacy stream */
+    int device;
+    bool blocking; /* ordered with its device's legacy stream */
+    bool is_legacy;
 };
 
 /* The first member of a larger struct from malloc(). */
@@ -20,13 +20,15 @@ struct work {
     struct stream_order stream;
     uint64_t awaited;   /* the ticket of work on another stream that this follows, or 0 */
     bool host_function; /* run() drops the lock to call the program */
-    bool despite_fault; /* runs even after a kernel's fault */
     uint64_t ticket;
     struct work *next;
 };
 
-/* Takes over the work and frees it once it has run. `ticket` may be NULL. */
+bool queue_runs_at_once(const struct work *work);
+/* Unless it fails, takes over the work and frees it once it has run. `ticket` may be NULL. */
 cudaError_t queue_submit(struct work *work, uint64_t *ticket);
+/* For the end of a call, when nothing is held that another thread could destroy meanwhile. */
+void queue_wait_for_room(void);
 
 bool queue_is_empty(void);
 bool queue_holds_stream(struct stream_order stream);
@@ -36,6 +38,7 @@ bool queue_holds_ticket(uint64_t ticket);
 cudaError_t queue_wait_for_turn(struct stream_order stream);
 cudaError_t queue_wait_for_stream(struct stream_order stream);
 cudaError_t queue_wait_for_ticket(uint64_t ticket);
+cudaError_t queue_wait_for_device(int device);
 cudaError_t queue_wait_for_all(void);
 
 /* The process is exiting: what is still queued never runs. */

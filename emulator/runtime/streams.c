@@ -1,63 +1,83 @@
 /* Streams, and the host functions that they run. */
 #include "emulator/runtime/streams.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
+#include "emulator/runtime/capture.h"
+#include "emulator/runtime/devices.h"
 #include "emulator/runtime/h100.h"
 #include "emulator/runtime/handles.h"
 
-struct stream {
-    struct stream_order order;
-    int priority;
-};
+static struct stream legacy_streams[MOST_DEVICES];
+static _Thread_local cudaStream_t per_thread_streams[MOST_DEVICES];
+static uint64_t last_id;
 
-struct host_work {
-    struct work work;
-    cudaHostFn_t function;
-    cudaStreamCallback_t callback;
-    cudaStream_t handle;
-    void *data;
-};
+static struct stream *create(cudaStream_t *handle, bool blocking)
+{
+    struct stream *stream = handle_create(HANDLE_STREAM, sizeof *stream, (void **)handle);
+    if (stream) {
+        stream->order = (struct stream_order){++last_id, device_current(), blocking, false};
+        stream->policy = cudaSyncPolicyAuto;
+    }
+    return stream;
+}
 
-static const struct stream legacy_stream = {{LEGACY_STREAM_ID, true}, 0};
-static _Thread_local struct stream per_thread_stream;
-static uint64_t last_id = LEGACY_STREAM_ID;
+static struct stream *legacy_stream(void)
+{
+    struct stream *stream = &legacy_streams[device_current()];
+    if (!stream->order.id) {
+        stream->order = (struct stream_order){++last_id, device_current(), true, true};
+        stream->policy = cudaSyncPolicyAuto;
+    }
+    return stream;
+}
 
-static const struct stream *find_stream(cudaStream_t handle)
+static struct stream *per_thread_stream(void)
+{
+    cudaStream_t *handle = &per_thread_streams[device_current()];
+    struct stream *stream = handle_find(HANDLE_STREAM, *handle);
+    return stream ? stream : create(handle, true);
+}
+
+cudaError_t stream_find(cudaStream_t handle, struct stream **stream)
 {
     const struct trace_call *call = handle ? NULL : runtime_recorder->current_call();
-    if (handle == cudaStreamPerThread || (call && call->stream == TRACE_STREAM_PER_THREAD)) {
-        if (!per_thread_stream.order.id)
-            per_thread_stream.order = (struct stream_order){++last_id, true};
-        return &per_thread_stream;
-    }
-    if (!handle || handle == cudaStreamLegacy)
-        return &legacy_stream;
-    return handle_find(HANDLE_STREAM, handle);
+    if (handle == cudaStreamPerThread || (call && call->stream == TRACE_STREAM_PER_THREAD))
+        *stream = per_thread_stream();
+    else if (!handle || handle == cudaStreamLegacy)
+        *stream = legacy_stream();
+    else
+        *stream = handle_find(HANDLE_STREAM, handle);
+    return *stream ? cudaSuccess : cudaErrorInvalidResourceHandle;
 }
 
-cudaError_t stream_resolve(cudaStream_t handle, struct stream_order *order)
+cudaError_t stream_use(cudaStream_t handle, struct stream **stream)
 {
-    const struct stream *stream = find_stream(handle);
-    if (!stream)
-        return cudaErrorInvalidResourceHandle;
-    *order = stream->order;
-    return cudaSuccess;
+    cudaError_t error = stream_find(handle, stream);
+    return error ? error : capture_check_use(*stream);
 }
 
-cudaError_t stream_new_work(cudaStream_t handle, size_t size, void (*run)(struct work *),
-                            struct work **work)
+static void end_pending_work(struct stream *stream)
 {
-    struct stream_order order;
-    cudaError_t error = stream_resolve(handle, &order);
-    if (error)
-        return error;
-    *work = calloc(1, size);
-    if (!*work)
-        return cudaErrorMemoryAllocation;
-    **work = (struct work){.run = run, .stream = order};
-    return cudaSuccess;
+    pending_follow(stream->order, &stream->clock, NULL);
+    pending_end(&stream->clock);
+}
+
+cudaError_t stream_wait_for_turn(struct stream *stream)
+{
+    end_pending_work(stream);
+    return queue_wait_for_turn(stream->order);
+}
+
+cudaError_t streams_wait_for_all(void)
+{
+    pending_end_all();
+    return queue_wait_for_all();
+}
+
+static int clamp_priority(int priority)
+{
+    return MAX(MIN(priority, 0), H100_GREATEST_PRIORITY);
 }
 
 RUNTIME_CALL(cudaStreamCreateWithPriority, NEEDS_CONTEXT,
@@ -65,11 +85,10 @@ RUNTIME_CALL(cudaStreamCreateWithPriority, NEEDS_CONTEXT,
 {
     if (!handle || flags > cudaStreamNonBlocking)
         return cudaErrorInvalidValue;
-    struct stream *stream = handle_create(HANDLE_STREAM, sizeof *stream, (void **)handle);
+    struct stream *stream = create(handle, flags != cudaStreamNonBlocking);
     if (!stream)
         return cudaErrorMemoryAllocation;
-    stream->order = (struct stream_order){++last_id, flags != cudaStreamNonBlocking};
-    stream->priority = MAX(MIN(priority, 0), H100_GREATEST_PRIORITY);
+    stream->priority = clamp_priority(priority);
     return cudaSuccess;
 }
 
@@ -85,40 +104,53 @@ static cudaError_t cpu_cudaStreamCreate(cudaStream_t *handle)
 
 RUNTIME_CALL(cudaStreamDestroy, NEEDS_CONTEXT, (cudaStream_t handle), (handle))
 {
-    if (!handle_find(HANDLE_STREAM, handle))
+    const struct stream *stream = handle_find(HANDLE_STREAM, handle);
+    if (!stream)
         return cudaErrorInvalidResourceHandle;
+    capture_abandon(stream);
     handle_destroy(HANDLE_STREAM, handle);
     return cudaSuccess;
 }
 
+static cudaError_t find_for_host(cudaStream_t handle, struct stream **stream)
+{
+    cudaError_t error = stream_use(handle, stream);
+    return error ? error : capture_forbid((*stream)->captured, cudaErrorStreamCaptureUnsupported);
+}
+
 RUNTIME_CALL(cudaStreamSynchronize, NEEDS_CONTEXT, (cudaStream_t handle), (handle))
 {
-    struct stream_order order;
-    cudaError_t error = stream_resolve(handle, &order);
-    return error ? error : queue_wait_for_stream(order);
+    struct stream *stream;
+    cudaError_t error = find_for_host(handle, &stream);
+    if (error)
+        return error;
+    end_pending_work(stream);
+    return queue_wait_for_stream(stream->order);
 }
 
 RUNTIME_CALL(cudaStreamQuery, NEEDS_CONTEXT, (cudaStream_t handle), (handle))
 {
-    struct stream_order order;
-    cudaError_t error = stream_resolve(handle, &order);
+    struct stream *stream;
+    cudaError_t error = find_for_host(handle, &stream);
     if (error)
         return error;
-    return queue_holds_stream(order) ? cudaErrorNotReady : fault_reveal();
+    if (queue_holds_stream(stream->order))
+        return cudaErrorNotReady;
+    end_pending_work(stream);
+    return fault_reveal();
 }
 
-static cudaError_t check_query(const struct stream *stream, const void *answer)
+static cudaError_t find_to_ask(cudaStream_t handle, const void *answer, struct stream **stream)
 {
-    if (!stream)
-        return cudaErrorInvalidResourceHandle;
-    return answer ? cudaSuccess : cudaErrorInvalidValue;
+    cudaError_t error = stream_find(handle, stream);
+    return error || answer ? error : cudaErrorInvalidValue;
 }
 
 RUNTIME_CALL(cudaStreamGetFlags, NEEDS_CONTEXT, (cudaStream_t handle, unsigned *flags),
              (handle, flags))
 {
-    const struct stream *stream = find_stream(handle);
-    cudaError_t error = check_query(stream, flags);
+    struct stream *stream;
+    cudaError_t error = find_to_ask(handle, flags, &stream);
     if (!error)
         *flags = stream->order.blocking ? cudaStreamDefault : cudaStreamNonBlocking;
     return error;
@@ -127,18 +159,16 @@ RUNTIME_CALL(cudaStreamGetFlags, NEEDS_CONTEXT, (cudaStream_t handle, unsigned *
 RUNTIME_CALL(cudaStreamGetPriority, NEEDS_CONTEXT, (cudaStream_t handle, int *priority),
              (handle, priority))
 {
-    const struct stream *stream = find_stream(handle);
-    cudaError_t error = check_query(stream, priority);
-    if (!error)
-        *priority = stream->priority;
-    return error;
+    struct stream *stream;
+    cudaError_t error = stream_find(handle, &stream);
+    return error ? error : call_answer(priority, stream->priority);
 }
 
 RUNTIME_CALL(cudaStreamGetId, NEEDS_CONTEXT, (cudaStream_t handle, unsigned long long *id),
              (handle, id))
 {
-    const struct stream *stream = find_stream(handle);
-    cudaError_t error = check_query(stream, id);
+    struct stream *stream;
+    cudaError_t error = find_to_ask(handle, id, &stream);
     if (!error)
         *id = stream->order.id;
     return error;
@@ -147,54 +177,90 @@ RUNTIME_CALL(cudaStreamGetId, NEEDS_CONTEXT, (cudaStream_t handle, unsigned long
 RUNTIME_CALL(cudaStreamGetDevice, NEEDS_CONTEXT, (cudaStream_t handle, int *device),
              (handle, device))
 {
-    cudaError_t error = check_query(find_stream(handle), device);
-    if (!error)
-        *device = 0;
-    return error;
+    struct stream *stream;
+    cudaError_t error = stream_find(handle, &stream);
+    return error ? error : call_answer(device, stream->order.device);
 }
 
-/* No capture can be open, since cudaStreamBeginCapture is refused. */
-RUNTIME_CALL(cudaStreamIsCapturing, NEEDS_CONTEXT,
-             (cudaStream_t handle, enum cudaStreamCaptureStatus *status), (handle, status))
+/* Attributes are hints about speed, kept only for the program to read back. */
+RUNTIME_CALL(cudaStreamSetAttribute, NEEDS_CONTEXT,
+             (cudaStream_t handle, cudaStreamAttrID attribute, const cudaStreamAttrValue *value),
+             (handle, attribute, value))
 {
-    cudaError_t error = check_query(find_stream(handle), status);
-    if (!error)
-        *status = cudaStreamCaptureStatusNone;
-    return error;
-}
-
-static void run_host_work(struct work *work)
-{
-    const struct host_work *host = (const struct host_work *)work;
-    cudaError_t status = fault_raised();
-    runtime_unlock();
-    if (host->function)
-        host->function(host->data);
-    else
-        host->callback(host->handle, status, host->data);
-    runtime_lock();
-}
-
-static cudaError_t submit_host_work(struct host_work wanted)
-{
-    if (!wanted.function && !wanted.callback)
-        return cudaErrorInvalidValue;
-    struct work *work;
-    cudaError_t error = stream_new_work(wanted.handle, sizeof wanted, run_host_work, &work);
+    struct stream *stream;
+    cudaError_t error = find_to_ask(handle, value, &stream);
     if (error)
         return error;
-    wanted.work = *work;
-    wanted.work.host_function = true;
-    wanted.work.despite_fault = wanted.callback != NULL;
-    *(struct host_work *)work = wanted;
-    return queue_submit(work, NULL);
+    const struct cudaAccessPolicyWindow *window = &value->accessPolicyWindow;
+    if (attribute == cudaStreamAttributeAccessPolicyWindow && window->hitRatio >= 0 &&
+        window->hitRatio <= 1 && window->num_bytes <= H100_POLICY_WINDOW_BYTES)
+        stream->window = *window;
+    else if (attribute == cudaStreamAttributeSynchronizationPolicy &&
+             value->syncPolicy >= cudaSyncPolicyAuto &&
+             value->syncPolicy <= cudaSyncPolicyBlockingSync)
+        stream->policy = value->syncPolicy;
+    else if (attribute == cudaStreamAttributePriority)
+        stream->priority = clamp_priority(value->priority);
+    else if (attribute != cudaStreamAttributeMemSyncDomain &&
+             attribute != cudaStreamAttributeMemSyncDomainMap)
+        return cudaErrorInvalidValue;
+    return cudaSuccess;
+}
+
+RUNTIME_CALL(cudaStreamGetAttribute, NEEDS_CONTEXT,
+             (cudaStream_t handle, cudaStreamAttrID attribute, cudaStreamAttrValue *value),
+             (handle, attribute, value))
+{
+    struct stream *stream;
+    cudaError_t error = find_to_ask(handle, value, &stream);
+    if (error)
+        return error;
+    if (attribute == cudaStreamAttributeAccessPolicyWindow)
+        value->accessPolicyWindow = stream->window;
+    else if (attribute == cudaStreamAttributeSynchronizationPolicy)
+        value->syncPolicy = stream->policy;
+    else if (attribute == cudaStreamAttributePriority)
+        value->priority = stream->priority;
+    else if (attribute == cudaStreamAttributeMemSyncDomain ||
+             attribute == cudaStreamAttributeMemSyncDomainMap)
+        return report_unsupported("cudaStreamGetAttribute for memory synchronisation domains");
+    else
+        return cudaErrorInvalidValue;
+    return cudaSuccess;
+}
+
+RUNTIME_CALL(cudaStreamCopyAttributes, NEEDS_CONTEXT, (cudaStream_t to, cudaStream_t from),
+             (to, from))
+{
+    struct stream *copy, *original;
+    if (stream_find(to, &copy) || stream_find(from, &original))
+        return cudaErrorInvalidResourceHandle;
+    copy->window = original->window;
+    copy->policy = original->policy;
+    copy->priority = original->priority;
+    return cudaSuccess;
+}
+
+static cudaError_t submit_host_function(struct host_function host)
+{
+    if (!host.function && !host.callback)
+        return cudaErrorInvalidValue;
+    struct stream *stream;
+    /* A callback cannot be captured. */
+    cudaError_t error =
+        host.callback ? find_for_host(host.stream, &stream) : stream_use(host.stream, &stream);
+    if (error)
+        return error;
+    struct operation operation = operation_new(cudaGraphNodeTypeHost);
+    operation.host = host;
+    return operation_submit(stream, operation);
 }
 
 RUNTIME_CALL(cudaLaunchHostFunc, NEEDS_CONTEXT,
              (cudaStream_t handle, cudaHostFn_t function, void *data), (handle, function, data))
 {
-    return submit_host_work(
-        (struct host_work){.function = function, .handle = handle, .data = data});
+    return submit_host_function(
+        (struct host_function){.function = function, .stream = handle, .data = data});
 }
 
 RUNTIME_CALL(cudaStreamAddCallback, NEEDS_CONTEXT,
@@ -203,8 +269,8 @@ RUNTIME_CALL(cudaStreamAddCallback, NEEDS_CONTEXT,
 {
     if (flags)
         return cudaErrorInvalidValue;
-    return submit_host_work(
-        (struct host_work){.callback = callback, .handle = handle, .data = data});
+    return submit_host_function(
+        (struct host_function){.callback = callback, .stream = handle, .data = data});
 }
 
 const struct entry_point stream_entries[] = {
@@ -218,7 +284,9 @@ const struct entry_point stream_entries[] = {
     ENTRY(cudaStreamGetPriority),
     ENTRY(cudaStreamGetId),
     ENTRY_AS("cudaStreamGetDevice", cpu_cudaStreamGetDevice, 0),
-    ENTRY(cudaStreamIsCapturing),
+    ENTRY(cudaStreamSetAttribute),
+    ENTRY(cudaStreamGetAttribute),
+    ENTRY(cudaStreamCopyAttributes),
     ENTRY(cudaLaunchHostFunc),
     ENTRY(cudaStreamAddCallback),
     {0},

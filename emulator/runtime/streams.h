@@ -1,13 +1,32 @@
 #ifndef EMULATOR_RUNTIME_STREAMS_H
 #define EMULATOR_RUNTIME_STREAMS_H
 
-#include "emulator/runtime/queue.h"
+#include "emulator/runtime/pending.h"
 
-/* A null handle is the default stream of the call in progress. */
-cudaError_t stream_resolve(cudaStream_t handle, struct stream_order *order);
+/* Where a stream or an event stands in a capture. It means nothing once that capture has ended. */
+struct capture_point {
+    uint64_t capture; /* its id, or 0 */
+    const struct node_set *after;
+};
 
-/* Zeroed work of `size` bytes for that stream, to be passed to queue_submit(). */
-cudaError_t stream_new_work(cudaStream_t handle, size_t size, void (*run)(struct work *),
-                            struct work **work);
+struct stream {
+    struct stream_order order;
+    struct work_clock clock;
+    struct capture_point captured;
+    int priority;
+    struct cudaAccessPolicyWindow window;
+    enum cudaSynchronizationPolicy policy;
+};
+
+/* A null handle is the default stream of the call in progress. A stream may be destroyed whenever
+ * the lock is dropped. */
+cudaError_t stream_find(cudaStream_t handle, struct stream **stream);
+/* Likewise, to queue work on it or wait for it, which a capture may forbid. */
+cudaError_t stream_use(cudaStream_t handle, struct stream **stream);
+
+/* The host waits until new work on the stream could start. */
+cudaError_t stream_wait_for_turn(struct stream *stream);
+/* The host waits for every device, as a blocking free does. */
+cudaError_t streams_wait_for_all(void);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef EMULATOR_RUNTIME_TRANSFERS_H
 #define EMULATOR_RUNTIME_TRANSFERS_H
 
+#include "emulator/footprint.h"
 #include "emulator/runtime/calls.h"
 
 struct region {
@@ -13,12 +14,17 @@ struct transfer {
     struct region to, from;
     struct cudaExtent extent; /* its width is in bytes */
     enum cudaMemcpyKind kind;
-    bool is_fill;
-    int fill_value;
+    unsigned fill_bytes; /* of the value: 1, 2 or 4; 0 for a copy */
+    unsigned fill_value;
     bool async;
     cudaStream_t stream;
 };
 
+/* Checks it and gives it to its stream. */
 cudaError_t transfer_start(struct transfer transfer);
+
+cudaError_t transfer_of_boxes(const struct cudaMemcpy3DParms *wanted, struct transfer *transfer);
+cudaError_t transfer_check(const struct transfer *transfer);
+cudaError_t transfer_run(const struct transfer *transfer, struct footprint *footprint);
 
 #endif

@@ -7,20 +7,23 @@
 
 #include "emulator/runtime/allocations.h"
 #include "emulator/runtime/h100.h"
+#include "emulator/runtime/kernel_memory.h"
 
 #define GIB ((size_t)1 << 30)
 
 static int reset(void **state)
 {
     (void)state;
-    allocations_reset();
-    return memory_free_bytes() != H100_MEMORY_BYTES;
+    allocations_reset(0);
+    return memory_free_bytes(0) != H100_MEMORY_BYTES;
 }
 
 static bool reachable(uint64_t address)
 {
     struct memory_span span;
-    return memory_find_span(NULL, address, &span);
+    bool found = kernel_memory_find(NULL, address, &span);
+    kernel_memory_end(NULL);
+    return found;
 }
 
 static void a_gap_surrounds_each_allocation(void **state)
@@ -41,15 +44,14 @@ static void freed_memory_is_not_taken_for_the_hosts(void **state)
     for (enum memory_kind kind = MEMORY_DEVICE; kind <= MEMORY_PINNED; kind++) {
         struct allocation *allocation = allocation_create(kind, 100);
         uint64_t address = allocation->span.start;
-        enum memory_kind found;
-        unsigned char *bytes;
-        assert_true(memory_locate(address + 1, 99, &found, &bytes));
-        assert_int_equal(found, kind);
-        assert_false(memory_locate(address + 1, 100, &found, &bytes));
-        assert_false(memory_locate(address + 1, UINT64_MAX, &found, &bytes));
+        struct allocation *found;
+        assert_true(memory_locate(address + 1, 99, &found));
+        assert_ptr_equal(found, allocation);
+        assert_false(memory_locate(address + 1, 100, &found));
+        assert_false(memory_locate(address + 1, UINT64_MAX, &found));
         allocation_destroy(allocation);
         assert_int_not_equal(allocation_create(kind, 100)->span.start, address);
-        assert_false(memory_locate(address, 1, &found, &bytes));
+        assert_false(memory_locate(address, 1, &found));
     }
 }
 

@@ -1,0 +1,23 @@
+/* The bytes that one kernel, copy or fill touched. A zeroed struct is empty. */
+#ifndef EMULATOR_FOOTPRINT_H
+#define EMULATOR_FOOTPRINT_H
+
+#include <stdbool.h>
+
+#include "trace/footprints.h"
+
+struct footprint {
+    struct trace_range *ranges;
+    size_t count, capacity;
+    uint64_t flags; /* enum trace_footprint_flag */
+};
+
+/* Out of memory, the range is dropped, which can hide a finding but not cause one. */
+void footprint_add(struct footprint *footprint, struct trace_range range);
+
+static inline struct trace_range range_of_bytes(uint64_t start, uint64_t bytes, enum trace_use use)
+{
+    return (struct trace_range){.start = start, .bytes = bytes, .rows = 1, .use = use};
+}
+
+#endif
