@@ -129,6 +129,6 @@ def preload(program, *arguments, options="--device cpu", env=None):
     return _outcome(start)
 
 
-def report(*arguments):
+def report(*arguments, env=None):
     """`warpcheck report`."""
-    return _outcome(lambda path: run([WARPCHECK, "report", "--json", path, *arguments]))
+    return _outcome(lambda path: run([WARPCHECK, "report", "--json", path, *arguments], env))

@@ -15,7 +15,9 @@ LONGEST_PTX = 6000
 
 
 def compile_to(output, source, *flags):
-    result = run([CUDA_HOME / "bin/nvcc", "-lineinfo", f"-I{PROGRAMS}", *flags, source, "-o", output])
+    result = run(
+        [CUDA_HOME / "bin/nvcc", "-lineinfo", f"-I{PROGRAMS}", *flags, source, "-o", output]
+    )
     assert result.returncode == 0, result.stderr
 
 
