@@ -12,8 +12,8 @@
 #include "report/model/defects.h"
 #include "report/rules/rule.h"
 
-#define FOR_EACH_DEFECT(defect, check, kind)                                                       \
-    for (const struct defect *(defect) = NULL; ((defect) = next_defect(check, kind, defect));)
+#define FOR_EACH_DEFECT(each, check, kind)                                                         \
+    for (const struct defect *(each) = NULL; ((each) = next_defect(check, kind, each));)
 
 const struct defect *next_defect(const struct check *check, uint64_t kind,
                                  const struct defect *previous);
