@@ -40,6 +40,7 @@ static void judge_call(struct process *process, struct checks *checks,
     call.queues_work = call.stream && !call.stream->capture && is_work(operation);
     if (operation == TRACE_OP_COPY)
         call.direction = objects_direction(&process->objects, record);
+    call.has_pageable_side = call_is_transfer(&call) && objects_is_pageable(&process->objects, &call);
     call.site->calls++;
     call.site->queued += call.queues_work;
 
@@ -52,8 +53,9 @@ static void judge_call(struct process *process, struct checks *checks,
     objects_follow(&process->objects, &call, process->launches);
     streams_follow(&process->streams, &call);
     call.thread->operations += call.queues_work;
-    process->launches +=
-        call.queues_work && (operation == TRACE_OP_LAUNCH || operation == TRACE_OP_GRAPH_LAUNCH);
+    call.thread->launches += call.queues_work && call_is_launch(&call);
+    call.thread->waits += call_is_wait(&call) || call_is_blocking_copy(&call);
+    process->launches += call.queues_work && call_is_launch(&call);
     process->measured_calls += (record->flags & TRACE_CALL_MEASURED) != 0;
     process->report->refused_calls += call.was_refused;
     process->successful_calls +=

@@ -6,6 +6,8 @@
 
 struct thread {
     uint64_t operations;      /* the work that it has queued so far */
+    uint64_t launches;
+    uint64_t waits; /* blocking copies too */
     struct failure *unread;   /* failures that a last-error query could still report */
     struct failure *previous; /* that of its latest call, if that failed unread */
 };
@@ -17,6 +19,7 @@ struct call {
     struct stream *stream;          /* NULL if it uses none */
     uint64_t number;                /* 1, 2, ... within the process */
     enum trace_direction direction; /* of a copy; never "by address" */
+    bool has_pageable_side; /* of a copy between host and device, for certain */
     bool succeeded;
     bool was_refused; /* by the CPU device: the failure is warpcheck's, not the program's */
     bool queues_work; /* a launch, copy or fill that succeeded and was not captured */
@@ -26,6 +29,34 @@ static inline bool call_is_last_error_query(const struct call *call)
 {
     return call->site->operation == TRACE_OP_LAST_ERROR ||
            call->site->operation == TRACE_OP_PEEK_ERROR;
+}
+
+static inline bool call_is_wait(const struct call *call)
+{
+    enum trace_operation operation = call->site->operation;
+    return operation == TRACE_OP_DEVICE_WAIT || operation == TRACE_OP_STREAM_WAIT ||
+           operation == TRACE_OP_EVENT_WAIT;
+}
+
+static inline bool call_is_launch(const struct call *call)
+{
+    return call->site->operation == TRACE_OP_LAUNCH || call->site->operation == TRACE_OP_GRAPH_LAUNCH;
+}
+
+/* A copy that was queued, and crosses between host and device. */
+static inline bool call_is_transfer(const struct call *call)
+{
+    return call->queues_work && call->site->operation == TRACE_OP_COPY &&
+           (call->direction == TRACE_HOST_TO_DEVICE || call->direction == TRACE_DEVICE_TO_HOST);
+}
+
+/* CUDA stages an asynchronous upload from pageable memory up to this size, and does not wait. */
+#define MOST_STAGED_BYTES (64 << 10)
+
+static inline bool call_blocks_for_pageable_memory(const struct call *call)
+{
+    return call->has_pageable_side && call->record->flags & TRACE_CALL_ASYNC &&
+           (call->direction == TRACE_DEVICE_TO_HOST || call->record->bytes > MOST_STAGED_BYTES);
 }
 
 /* A copy within device memory does not wait, whatever its name. */

@@ -11,6 +11,7 @@
 struct lack {
     const char *why; /* NULL: nothing is lacking */
     const char *remedy;
+    bool is_routine; /* every run of this kind lacks it */
 };
 
 static struct lack lack_of_counts(const struct process *process)
@@ -20,16 +21,16 @@ static struct lack lack_of_counts(const struct process *process)
     if (process->has_kernel_counts)
         return (struct lack){0};
     if (summary->measure == TRACE_MEASURE_TIMELINE)
-        return (struct lack){"the timeline gives kernels' times but not their counts", count_them};
+        return (struct lack){"the timeline gives kernels' times but not their counts", count_them, false};
     if (summary->measure == TRACE_MEASURE_NONE)
-        return (struct lack){"kernels were not measured", count_them};
+        return (struct lack){"kernels were not measured", count_them, false};
     if (!process->launches_kernels)
         return (struct lack){0};
     if (process_is_emulated(process))
         return (struct lack){"no launch was counted",
-                             "see that a launch succeeds, and that --kernel matches it"};
+                             "see that a launch succeeds, and that --kernel matches it", false};
     return (struct lack){"no launch was counted on a GPU",
-                         "see `warpcheck doctor`, or run a small input with --device cpu"};
+                         "see `warpcheck doctor`, or run a small input with --device cpu", false};
 }
 
 static struct lack lack_of_cpu_device(const struct process *process)
@@ -37,7 +38,7 @@ static struct lack lack_of_cpu_device(const struct process *process)
     if (process_is_emulated(process) || !process->launches_kernels)
         return (struct lack){0};
     return (struct lack){"only the CPU device sees what each thread does",
-                         "run a small input with --device cpu"};
+                         "run a small input with --device cpu", true};
 }
 
 static struct lack lack_of_timeline(const struct process *process)
@@ -46,23 +47,23 @@ static struct lack lack_of_timeline(const struct process *process)
         return (struct lack){0};
     return (struct lack){process_is_emulated(process) ? "the CPU device has no timeline"
                                                       : "no timeline was recorded",
-                         "run on a GPU with --measure timeline"};
+                         "run on a GPU with --measure timeline", process->summary.measure != TRACE_MEASURE_TIMELINE};
 }
 
 static struct lack lack_of(const struct process *process, enum evidence evidence)
 {
     if (evidence == EVIDENCE_ALL_CALLS && process->lacks_calls)
         return (struct lack){"some calls are missing from the trace",
-                             "mend what kept them from being recorded, and run again"};
+                             "mend what kept them from being recorded, and run again", false};
     if (evidence == EVIDENCE_EXIT && process->is_cut_short)
-        return (struct lack){"the trace ends before the process did", "record a whole run"};
+        return (struct lack){"the trace ends before the process did", "record a whole run", false};
     if (evidence == EVIDENCE_EXIT && !process->summary.exited)
         return (struct lack){"the process did not reach the end of a normal exit: it crashed, was "
                              "killed, or called _exit or exec",
-                             "let it return from main or call exit"};
+                             "let it return from main or call exit", false};
     if (evidence == EVIDENCE_EXIT && process->has_kernel_fault)
         return (struct lack){"a kernel faulted, after which every call fails",
-                             "mend the fault, and run again"};
+                             "mend the fault, and run again", false};
     if (evidence == EVIDENCE_CPU_DEVICE)
         return lack_of_cpu_device(process);
     if (evidence == EVIDENCE_TIMELINE)
@@ -77,8 +78,11 @@ static void list_rules(struct report *report, rule_set rules, struct lack lack)
     for (size_t i = 0; i < rule_count; i++)
         if (rules >> i & 1)
             ids = ids ? report_format(report, "%s, %s", ids, all_rules[i]->id) : all_rules[i]->id;
-    if (ids)
-        report_gap(report, ids, lack.why, lack.remedy)->rules = rules;
+    if (!ids)
+        return;
+    struct gap *gap = report_gap(report, ids, lack.why, lack.remedy);
+    gap->rules = rules;
+    gap->is_routine = lack.is_routine;
 }
 
 rule_set coverage_of_process(struct process *process)

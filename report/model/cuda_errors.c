@@ -26,6 +26,13 @@ bool error_is_sticky(uint64_t code)
     }
 }
 
+bool error_is_bad_argument(uint64_t code)
+{
+    return code == cudaErrorInvalidValue || code == cudaErrorInvalidDevicePointer ||
+           code == cudaErrorInvalidResourceHandle || code == cudaErrorContextIsDestroyed ||
+           code == cudaErrorDeviceUninitialized || code == cudaErrorHostMemoryNotRegistered;
+}
+
 bool error_is_emulators_refusal(uint64_t code)
 {
     return code == cudaErrorNotSupported || code == cudaErrorNoKernelImageForDevice ||

@@ -12,6 +12,9 @@ enum {
 /* A fault in a kernel, which every later call on that device repeats. */
 bool error_is_sticky(uint64_t code);
 
+/* What a call answers to a pointer or handle that it does not know. */
+bool error_is_bad_argument(uint64_t code);
+
 /* The CPU device gives these for what it cannot do, where a GPU might have succeeded. */
 bool error_is_emulators_refusal(uint64_t code);
 

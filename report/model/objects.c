@@ -6,8 +6,32 @@
 
 #include "report/model/cuda_errors.h"
 #include "report/model/streams.h"
+#include "report/symbols/names.h"
 
-#define MOST_RELEASED_KEPT 65536
+static const struct memory_kind {
+    const char *name;
+    const char *runtime_free, *driver_free;
+} kinds[] = {
+    [TRACE_MEMORY_DEVICE] = {"device", "cudaFree", "cuMemFree"},
+    [TRACE_MEMORY_PINNED] = {"pinned", "cudaFreeHost", "cuMemFreeHost"},
+    [TRACE_MEMORY_MANAGED] = {"managed", "cudaFree", "cuMemFree"},
+    [TRACE_MEMORY_ARRAY] = {"array", "cudaFreeArray", "cuArrayDestroy"},
+};
+
+static const struct memory_kind *kind_of(enum trace_memory memory)
+{
+    return &kinds[memory && memory < COUNT_OF(kinds) ? memory : TRACE_MEMORY_DEVICE];
+}
+
+const char *memory_name(enum trace_memory memory)
+{
+    return kind_of(memory)->name;
+}
+
+const char *memory_free_call(enum trace_memory memory, bool of_driver)
+{
+    return of_driver ? kind_of(memory)->driver_free : kind_of(memory)->runtime_free;
+}
 
 /* Ranges that overlap compare equal. */
 static int by_range(const void *left, const void *right)
@@ -98,6 +122,7 @@ static void create(struct objects *objects, enum object_class class, const struc
         .handle = record->object,
         .bytes = record->bytes,
         .device = record->device,
+        .flags = record->value,
         .site = call->site,
         .made = call->number,
         .made_ns = record->start_ns + record->duration_ns,
@@ -166,6 +191,8 @@ static void note_copied(struct objects *objects, uint64_t address)
 
 static void leave_behind(struct objects *objects, const struct object *object, bool by_reset)
 {
+    if (object->is_misfreed)
+        return;
     const uint64_t key[] = {(uintptr_t)object->site->loop, object->class, object->memory, by_reset};
     struct leftovers *group = table_at(&objects->leftovers, key, sizeof key, sizeof *group);
     if (!group->count || object->made < group->first_made) {
@@ -193,10 +220,27 @@ static void reset_device(struct objects *objects, const struct call *call)
     }
 }
 
+static bool gives_unseen_memory(const struct call *call)
+{
+    static const char *const others[] = {"cuMemMap", "cu*GetGlobal*", "cu*GetMapped*", "cu*ImportPointer", "cu*GraphAddMemAllocNode", "cu*GraphAddNode", "cuLibraryGetManaged", "cudaLibraryGetManaged", NULL};
+    enum trace_operation operation = call->site->operation;
+    return operation == TRACE_OP_SHARE_MEMORY || operation == TRACE_OP_SYMBOL_ADDRESS ||
+           (operation == TRACE_OP_ALLOCATE && stream_is_capturing(call->stream)) ||
+           (call->site->calls == 1 && name_matches(call->site->name, others));
+}
+
+static bool records_unseen(const struct call *call)
+{
+    static const char *const names[] = {"cu*EventRecordNode*", "cu*GraphAddNode", "cu*CtxRecordEvent", NULL};
+    return call->site->calls == 1 && name_matches(call->site->name, names);
+}
+
 void objects_follow(struct objects *objects, const struct call *call, uint64_t launches)
 {
     while (objects->released_count > MOST_RELEASED_KEPT)
         forget(objects, TAILQ_FIRST(&objects->released));
+    objects->has_unseen_memory |= gives_unseen_memory(call);
+    objects->has_unseen_records |= records_unseen(call);
     switch (call->site->operation) {
     case TRACE_OP_ALLOCATE:
         /* A captured allocation belongs to its graph. */
@@ -253,10 +297,21 @@ enum trace_direction objects_direction(const struct objects *objects, const stru
 {
     if (copy->direction < TRACE_DIRECTION_BY_ADDRESS)
         return (enum trace_direction)copy->direction;
-    if (is_on_device(objects, copy->object))
-        return is_on_device(objects, copy->source) ? TRACE_DEVICE_TO_DEVICE : TRACE_HOST_TO_DEVICE;
+    bool to_device = copy->flags & (TRACE_CALL_TO_ARRAY | TRACE_CALL_TO_VARIABLE) || is_on_device(objects, copy->object);
+    bool from_device = copy->flags & (TRACE_CALL_FROM_ARRAY | TRACE_CALL_FROM_VARIABLE) || is_on_device(objects, copy->source);
+    if (to_device)
+        return from_device ? TRACE_DEVICE_TO_DEVICE : TRACE_HOST_TO_DEVICE;
     /* The source may be a variable or a pool that no call allocated. */
-    return TRACE_DEVICE_TO_HOST;
+    return from_device || objects->has_unseen_memory ? TRACE_DEVICE_TO_HOST : TRACE_HOST_TO_HOST;
+}
+
+bool objects_is_pageable(const struct objects *objects, const struct call *transfer)
+{
+    const struct trace_call *copy = transfer->record;
+    if (copy->direction == TRACE_DIRECTION_BY_ADDRESS && objects->has_unseen_memory)
+        return false;
+    uint64_t host = transfer->direction == TRACE_HOST_TO_DEVICE ? copy->source : copy->object;
+    return host && !objects_live_memory_at(objects, host);
 }
 
 static int by_creation(const void *a, const void *b)

@@ -7,6 +7,8 @@
 
 #include "report/model/call.h"
 
+#define MOST_RELEASED_KEPT 65536
+
 enum object_class {
     OBJECT_MEMORY,
     OBJECT_STREAM,
@@ -21,6 +23,7 @@ struct object {
     uint64_t handle; /* of memory, its first byte */
     uint64_t bytes;
     uint64_t device;
+    uint64_t flags; /* of a stream or event */
     const struct site *site;
     uint64_t made;    /* a call's number, which also tells it from others with this handle */
     uint64_t made_ns; /* when that call returned */
@@ -29,6 +32,15 @@ struct object {
     const struct site *released_by; /* a free, destroy or reset; NULL while it is alive */
     uint64_t released_ns;           /* when that call returned */
     bool released_in_stream;
+
+    /* What the rules know of it. */
+    bool is_misfreed; /* the program did try to free it, so it is no leak */
+    bool is_used;
+    bool is_placed;   /* managed memory: prefetched, advised on, or already reported */
+    bool is_recorded; /* an event */
+    const struct site *awaited_early_by;
+    const struct stream *written_on; /* by the latest work that is known to write it */
+    uint64_t written_by;             /* a call's number */
 
     /* For objects.c. */
     uint64_t launches; /* before it was made */
@@ -57,6 +69,8 @@ struct objects {
     size_t released_count;
     struct table leftovers; /* struct leftovers */
     uint64_t device_bytes;  /* of all live memory but pinned */
+    bool has_unseen_memory; /* the program has device addresses that no allocation gave it */
+    bool has_unseen_records; /* events may be recorded by calls that are not decoded */
     uint64_t live_managed;
     uint64_t live_uncopied_pinned;
 
@@ -64,6 +78,10 @@ struct objects {
      * without ever being copied. 0 if they never could. */
     uint64_t zero_copy_from, zero_copy_until;
 };
+
+/* "device", "pinned", "managed" or "array". */
+const char *memory_name(enum trace_memory memory);
+const char *memory_free_call(enum trace_memory memory, bool of_driver);
 
 /* These two also find what was released, until its handle or address is given out again. */
 struct object *objects_find(const struct objects *objects, enum object_class class,
@@ -78,6 +96,9 @@ void objects_follow(struct objects *objects, const struct call *call, uint64_t l
 /* Works out a copy's direction from its addresses, where the program left that to CUDA. */
 enum trace_direction objects_direction(const struct objects *objects,
                                        const struct trace_call *copy);
+
+/* Whether the host side of a transfer is certainly neither pinned nor managed. */
+bool objects_is_pageable(const struct objects *objects, const struct call *transfer);
 
 /* Turns what is still alive into leftovers, and orders those by creation. */
 void objects_finish(struct objects *objects);

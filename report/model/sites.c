@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "report/model/process.h"
+#include "report/symbols/names.h"
 
 const struct location *location_to_show(struct location_list list, size_t first)
 {
@@ -54,6 +55,18 @@ static struct blame blame_from(const struct process *process, struct location_li
     };
 }
 
+/* Unlike the overloads of cuda_runtime.h, these do more than pass the user's call on. */
+static bool is_made_by_template_library(const struct site *site)
+{
+    static const char *const folders[] = {"*/thrust/*", "*/cub/*", "*/cuda/__*", NULL};
+    static const char *const scopes[] = {"thrust::*", "cub::*", "cuda::*", NULL};
+    for (size_t i = 0; i < site->stack.count && site->stack.items[i].origin == ORIGIN_GLUE; i++)
+        if (name_matches(site->stack.items[i].file, folders) ||
+            name_matches(site->stack.items[i].function, scopes))
+            return true;
+    return false;
+}
+
 static const void *loop_of(struct process *process, const struct site *site)
 {
     LIST(const char *) lines = {0};
@@ -83,9 +96,13 @@ static struct site *new_site(struct process *process, const struct trace_call *c
         .caller = blame_from(process, code.locations, 0),
         .result_use = code.result_use,
         .has_status = !(call->flags & TRACE_CALL_NO_STATUS),
+        .sets_constant_device = code.sets_constant_device,
+        .runtime_version = call->runtime_version,
     };
     site->loop = loop_of(process, site);
-    site->dropper = site->caller;
+    site->dropper = site->chooser = site->repeater = site->caller;
+    site->chooser.library |= is_made_by_template_library(site);
+    site->repeater.library &= site->caller.location->origin != ORIGIN_OWN;
 
     if (call->operation == TRACE_OP_LAUNCH && !(call->flags & TRACE_CALL_DRIVER)) {
         /* nvcc's stub drops the result, and so may a direct call. */

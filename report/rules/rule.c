@@ -29,8 +29,21 @@ void *check_thread_state(struct check *check, const struct call *call, size_t si
     return table_at(&check->threads, &call->record->thread, sizeof(uint64_t), size);
 }
 
+void *check_loop_state(struct check *check, const struct site *site, size_t size)
+{
+    return table_at(&check->loops, &site->loop, sizeof site->loop, size);
+}
+
+void check_gap(struct check *check, const char *part, const char *why, const char *remedy)
+{
+    struct report *report = check->report;
+    if (!(report->disabled & rule_bit(check->rule)))
+        report_gap(report, report_format(report, "%s %s", check->rule->id, part), why, remedy);
+}
+
 void check_free(struct check *check)
 {
     table_free(&check->states);
     table_free(&check->threads);
+    table_free(&check->loops);
 }

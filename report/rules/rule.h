@@ -29,6 +29,7 @@ struct check {
     struct process *process; /* NULL for a kernel */
     struct table states;     /* see check_state() */
     struct table threads;
+    struct table loops;
 };
 
 struct rule {
@@ -76,6 +77,12 @@ void *check_state(struct check *check, const struct call *call, const void *subj
 
 /* Likewise, for the thread alone. */
 void *check_thread_state(struct check *check, const struct call *call, size_t size);
+
+/* Likewise, for the site's source lines on any thread. */
+void *check_loop_state(struct check *check, const struct site *site, size_t size);
+
+/* Lists part of the rule's work as not checked. `part` reads after the rule's id. */
+void check_gap(struct check *check, const char *part, const char *why, const char *remedy);
 
 void check_free(struct check *check);
 

@@ -1,4 +1,4 @@
-#include "report/rules/rule.h"
+#include "report/rules/common/costs.h"
 
 /* A site whose work on the legacy stream had to wait for other streams. */
 struct stall {
@@ -19,7 +19,6 @@ struct read_back {
 
 struct tally {
     size_t most_streams; /* 0: the program has no other stream */
-    const struct device *timed_on;
 };
 
 static void watch(struct check *check, const struct call *call)
@@ -63,11 +62,9 @@ static void judge_stall(struct check *check, const struct stall *stall)
     if (!finding->related.count)
         finding_relate(finding, stall->held_up_by->caller.location, "the pending work is queued");
     finding->count += stall->count;
-    finding->cost_ns += stall->work_ns;
+    cost_add(check->process, finding, stall->work_ns);
     if (stall->most_streams > tally->most_streams)
         tally->most_streams = stall->most_streams;
-    if (stall->work_ns)
-        tally->timed_on = site->device;
 }
 
 static void note_single_stream(struct check *check)
@@ -111,13 +108,7 @@ static void describe(struct report *report, struct finding *finding)
                        : "use the Async form with a stream, and order dependent work with events";
     finding->weight = (double)finding->count;
     finding_text(finding, "call", finding->site->name);
-    if (!tally->timed_on)
-        return;
-    finding_number(finding, "serialised_ns", finding->cost_ns);
-    finding_text(finding, "timed_on", tally->timed_on->label);
-    finding->detail =
-        report_format(report, "%s; those streams could not overlap its %s (measured on %s)",
-                      finding->detail, figure_time(finding->cost_ns).text, tally->timed_on->label);
+    cost_describe(report, finding, "serialised_ns", "those streams could not overlap its");
 }
 
 const struct rule rule_default_stream = {

@@ -1,16 +1,5 @@
 #include "report/rules/common/leaks.h"
 
-static const struct kind {
-    const char *name;
-    const char *runtime_free;
-    const char *driver_free;
-} kinds[] = {
-    [TRACE_MEMORY_DEVICE] = {"device", "cudaFree", "cuMemFree"},
-    [TRACE_MEMORY_PINNED] = {"pinned", "cudaFreeHost", "cuMemFreeHost"},
-    [TRACE_MEMORY_MANAGED] = {"managed", "cudaFree", "cuMemFree"},
-    [TRACE_MEMORY_ARRAY] = {"array", "cudaFreeArray", "cuArrayDestroy"},
-};
-
 static void judge(struct check *check)
 {
     leaks_collect(check, OBJECT_MEMORY);
@@ -19,13 +8,12 @@ static void judge(struct check *check)
 static void describe(struct report *report, struct finding *finding)
 {
     const struct leak_tally *tally = finding->tally;
-    bool is_known = tally->memory && tally->memory < COUNT_OF(kinds);
-    const struct kind *kind = &kinds[is_known ? tally->memory : TRACE_MEMORY_DEVICE];
-    const char *free_call = leaks_api(finding, kind->runtime_free, kind->driver_free);
+    const char *kind = memory_name(tally->memory);
+    const char *free_call = leaks_api(finding, memory_free_call(tally->memory, false), memory_free_call(tally->memory, true));
     leaks_describe(report, finding, "allocation",
                    report_format(report, "free it with %s", free_call));
-    finding_text(finding, "memory", kind->name);
-    finding->message = report_format(report, "%s memory is never freed", kind->name);
+    finding_text(finding, "memory", kind);
+    finding->message = report_format(report, "%s memory is never freed", kind);
     if (tally->bytes) {
         finding_number(finding, "bytes", tally->bytes);
         finding->message =
@@ -50,6 +38,7 @@ const struct rule rule_memory_leak = {
             "    advance(scratch);\n"
             "CHECK(cudaFree(scratch));\n",
     .needs = LEAK_NEEDS,
+    .supersedes = RULE_IDS("unused-allocation"),
     .judge = judge,
     .describe = describe,
     .tally_size = sizeof(struct leak_tally),

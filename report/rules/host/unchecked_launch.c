@@ -43,12 +43,13 @@ static void judge(struct check *check)
     for (size_t i = 0; i < check->states.values.count; i++) {
         const struct launches *launches = check->states.values.items[i];
         const struct site *site = launches->site;
-        if (!launches->open && !launches->cleared)
+        uint64_t open = check->process->reached_limit ? 0 : launches->open;
+        if (!open && !launches->cleared)
             continue;
         enum severity severity = ran_to_end || launches->cleared ? SEVERITY_WARNING : SEVERITY_NOTE;
         struct finding *finding = finding_at(check, site, site->caller, severity);
         if (finding)
-            finding->count += launches->open + launches->cleared;
+            finding->count += open + launches->cleared;
     }
 }
 

@@ -1,0 +1,125 @@
+#include "report/rules/common/misuse.h"
+
+#define INTERPROCESS_FLAG 4
+
+/* One stack's waits. */
+struct waits {
+    const struct site *site;
+    const struct site *made_by; /* the first event that it met unrecorded */
+    uint64_t early;
+    uint64_t on_recorded;
+    uint64_t never_recorded; /* events */
+};
+
+static struct object *live_event(const struct check *check, uint64_t handle)
+{
+    struct object *event = objects_find(&check->process->objects, OBJECT_EVENT, handle);
+    return event && !event->released_by ? event : NULL;
+}
+
+static struct waits *waits_of(struct check *check, const struct site *site)
+{
+    return check_loop_state(check, site, sizeof(struct waits));
+}
+
+static void watch_record(struct check *check, struct object *event)
+{
+    if (!event || event->is_recorded)
+        return;
+    event->is_recorded = true;
+    if (event->awaited_early_by)
+        waits_of(check, event->awaited_early_by)->never_recorded--;
+}
+
+static bool is_unrecorded(const struct check *check, const struct object *event)
+{
+    return event && !event->is_recorded && !(event->flags & INTERPROCESS_FLAG) &&
+           !check->process->objects.has_unseen_records;
+}
+
+static void watch_wait(struct check *check, const struct call *call)
+{
+    struct object *event = live_event(check, call->record->object);
+    struct waits *waits = waits_of(check, call->site);
+    if (!is_unrecorded(check, event)) {
+        waits->on_recorded++;
+        return;
+    }
+    if (waits->early++ == 0) {
+        waits->site = call->site;
+        waits->made_by = event->site;
+    }
+    if (!event->awaited_early_by) {
+        event->awaited_early_by = call->site;
+        waits->never_recorded++;
+    }
+}
+
+static void watch_timing(struct check *check, const struct call *call)
+{
+    const struct object *start = live_event(check, call->record->object);
+    const struct object *end = live_event(check, call->record->source);
+    const struct object *event = is_unrecorded(check, start) ? start : end;
+    if (!is_unrecorded(check, event))
+        return;
+    struct finding *finding = misuse_finding(check, call, SEVERITY_WARNING);
+    if (!finding)
+        return;
+    finding->message = report_format(check->report, "%s times an event that was never recorded",
+                                     call->site->name);
+    finding->fix = report_format(check->report, "record the %s event with cudaEventRecord first",
+                                 event == start ? "start" : "end");
+    finding_relate(finding, event->site->caller.location, "the event is made");
+}
+
+static void watch(struct check *check, const struct call *call)
+{
+    enum trace_operation operation = call->site->operation;
+    if (operation == TRACE_OP_EVENT_RECORD || (operation == TRACE_OP_LAUNCH && call->record->object))
+        watch_record(check, live_event(check, call->record->object));
+    else if ((operation == TRACE_OP_EVENT_WAIT || operation == TRACE_OP_STREAM_AWAIT) && call->succeeded)
+        watch_wait(check, call);
+    else if (operation == TRACE_OP_EVENT_ELAPSED && misuse_was_rejected(call))
+        watch_timing(check, call);
+}
+
+static void judge(struct check *check)
+{
+    for (size_t i = 0; i < check->loops.values.count; i++) {
+        const struct waits *waits = check->loops.values.items[i];
+        bool fills_a_pipeline = waits->on_recorded && !waits->never_recorded;
+        if (!waits->early || fills_a_pipeline)
+            continue;
+        const struct site *site = waits->site;
+        struct finding *finding = finding_at(check, site, site->chooser, SEVERITY_WARNING);
+        if (!finding)
+            continue;
+        if (!finding->count) {
+            finding->message = report_format(check->report, "%s waits for an event that was never recorded", site->name);
+            finding->detail = "such a wait ends at once, and orders nothing";
+            finding->fix = "call cudaEventRecord before the wait, on the stream whose work is meant";
+            finding_text(finding, "call", site->name);
+            finding_relate(finding, waits->made_by->caller.location, "the event is made");
+        }
+        finding->count += waits->early;
+        finding->weight = (double)finding->count;
+    }
+}
+
+const struct rule rule_event_misuse = {
+    .id = "event-misuse",
+    .level = "warning",
+    .summary = "An event that was never recorded is waited for or timed",
+    .fires = "cudaStreamWaitEvent, cudaEventSynchronize or cudaEventElapsedTime gets an event that "
+             "no call has recorded yet.",
+    .quiet = "It is only queried. A pipeline's first turns wait for events that its later turns "
+             "record and wait for. Another process or a graph's node may record the event.",
+    .bad = "produce<<<blocks, threads, 0, first>>>(data);\n"
+           "CHECK(cudaStreamWaitEvent(second, ready));\n",
+    .good = "produce<<<blocks, threads, 0, first>>>(data);\n"
+            "CHECK(cudaEventRecord(ready, first));\n"
+            "CHECK(cudaStreamWaitEvent(second, ready));\n",
+    .needs = EVIDENCE_ALL_CALLS,
+    .watch = watch,
+    .judge = judge,
+};

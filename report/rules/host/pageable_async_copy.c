@@ -1,0 +1,72 @@
+#include "report/rules/common/costs.h"
+
+struct copies {
+    const struct site *site;
+    uint64_t count, bytes, blocked_ns;
+    bool reads_back;
+};
+
+static void watch(struct check *check, const struct call *call)
+{
+    if (!call_blocks_for_pageable_memory(call) || !call->record->bytes)
+        return;
+    struct copies *copies = check_loop_state(check, call->site, sizeof *copies);
+    copies->site = call->site;
+    copies->count++;
+    copies->bytes += call->record->bytes;
+    copies->blocked_ns += call->record->duration_ns;
+    copies->reads_back |= call->direction == TRACE_DEVICE_TO_HOST;
+}
+
+static void judge(struct check *check)
+{
+    for (size_t i = 0; i < check->loops.values.count; i++) {
+        const struct copies *copies = check->loops.values.items[i];
+        struct finding *finding = finding_at(check, copies->site, copies->site->chooser, SEVERITY_WARNING);
+        if (!finding)
+            continue;
+        struct copies *tally = finding->tally;
+        finding->count += copies->count;
+        tally->bytes += copies->bytes;
+        tally->reads_back |= copies->reads_back;
+        cost_add_call_time(check->process, finding, copies->blocked_ns);
+    }
+}
+
+static void describe(struct report *report, struct finding *finding)
+{
+    const struct copies *tally = finding->tally;
+    finding->message = report_format(report, "%s blocks the host, because its %s is pageable memory",
+                                     finding->site->name, tally->reads_back ? "destination" : "source");
+    finding->detail = report_format(report, "%s moved %s", figure_count(finding->count, "call").text,
+                                    figure_bytes(tally->bytes).text);
+    finding->fix = "allocate the host buffer with cudaMallocHost, or pin it once with cudaHostRegister";
+    finding->weight = (double)tally->bytes;
+    finding_text(finding, "call", finding->site->name);
+    finding_number(finding, "bytes", tally->bytes);
+    cost_describe(report, finding, "host_blocked_ns", "that held the host for");
+}
+
+const struct rule rule_pageable_async_copy = {
+    .id = "pageable-async-copy",
+    .level = "warning; note if Thrust or CUB makes the copy",
+    .summary = "An asynchronous copy blocks, because the host memory is pageable",
+    .fires = "An asynchronous copy goes to pageable host memory, or comes from more of it than CUDA "
+             "stages. On a GPU the finding gives the time inside the call.",
+    .quiet = "The host memory is pinned, registered or managed, or the upload is small.",
+    .thresholds =
+        (const struct threshold[]){
+            {MOST_STAGED_BYTES, "bytes or fewer make an upload small"},
+            {0, NULL},
+        },
+    .bad = "float *result = (float *)malloc(bytes);\n"
+           "CHECK(cudaMemcpyAsync(result, sums, bytes, cudaMemcpyDeviceToHost, stream));\n",
+    .good = "float *result;\n"
+            "CHECK(cudaMallocHost(&result, bytes));\n"
+            "CHECK(cudaMemcpyAsync(result, sums, bytes, cudaMemcpyDeviceToHost, stream));\n",
+    .needs = EVIDENCE_ALL_CALLS,
+    .watch = watch,
+    .judge = judge,
+    .describe = describe,
+    .tally_size = sizeof(struct copies),
+};
