@@ -8,6 +8,7 @@ struct thread {
     uint64_t operations;      /* the work that it has queued so far */
     uint64_t launches;
     uint64_t waits; /* blocking copies too */
+    uint64_t explained; /* a call whose failure has a finding that names the cause */
     struct failure *unread;   /* failures that a last-error query could still report */
     struct failure *previous; /* that of its latest call, if that failed unread */
 };

@@ -99,6 +99,8 @@ void failures_follow(struct failures *failures, const struct call *call)
 
     if (error_is_sticky(code))
         follow_sticky(failures, call);
+    else if (call->thread->explained == call->number)
+        return;
     else if (code && !call_is_last_error_query(call))
         follow_failure(failures, call);
     else if (call->site->operation == TRACE_OP_DEVICE_RESET)

@@ -6,12 +6,14 @@
 
 extern const struct model defects_model;
 extern const struct model jobs_model;
+extern const struct model uses_model;
 
 /* In the order in which they run. */
 static const struct model *const all_models[] = {
     &defects_model,
     &model_past_limit,
     &jobs_model,
+    &uses_model,
     NULL,
 };
 

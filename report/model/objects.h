@@ -38,6 +38,7 @@ struct object {
     bool is_used;
     bool is_placed;   /* managed memory: prefetched, advised on, or already reported */
     bool is_recorded; /* an event */
+    uint64_t counted_for; /* the launch whose managed bytes it was last added to */
     const struct site *awaited_early_by;
     const struct stream *written_on; /* by the latest work that is known to write it */
     uint64_t written_by;             /* a call's number */

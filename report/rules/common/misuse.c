@@ -10,17 +10,12 @@ bool misuse_was_rejected(const struct call *call)
 struct finding *misuse_finding(struct check *check, const struct call *call, enum severity severity)
 {
     const struct site *site = call->site;
+    if (!(check->report->disabled & rule_bit(check->rule)))
+        call->thread->explained = call->number;
     struct finding *finding = finding_at(check, site, site->caller, severity);
     if (!finding)
         return NULL;
     finding->weight = (double)++finding->count;
-    /* Each caller of a wrapper may drop the result at a line of its own. */
-    bool *is_known = check_state(check, call, site, sizeof *is_known);
-    if (!call->succeeded && !*is_known) {
-        *is_known = true;
-        finding_supersede(finding, "ignored-error", site->dropper.location);
-        finding_supersede(finding, "failed-call", site->caller.location);
-    }
     if (finding->count > 1)
         return NULL;
     finding_text(finding, "call", site->name);

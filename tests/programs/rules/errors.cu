@@ -51,7 +51,7 @@ CASE(ignored_grid)
 CASE(ignored_because_overwritten)
 {
     cudaMalloc(&data, TOO_MUCH); // error: ignored-error
-    cudaSetDevice(99);           // note: failed-call
+    cudaSetDevice(99);           // note: failed-call hardcoded-device
     if (cudaGetLastError() == cudaSuccess)
         exit(3);
 }
@@ -96,7 +96,7 @@ CASE(failure_read_by_a_later_query)
 
 CASE(failure_expected_and_cleared)
 {
-    cudaSetDevice(99); // note: failed-call
+    cudaSetDevice(99); // note: failed-call hardcoded-device
     cudaGetLastError();
     CHECK(cudaDeviceSynchronize());
 }

@@ -1,69 +1,9 @@
 // Cases for the rules on leaks, waits and streams. A line that must get a finding says which.
-#include "cases.cuh"
+#include "owners.cuh"
 
 #include <csignal>
 #include <ctime>
 #include <pthread.h>
-
-constexpr size_t BYTES = 128;
-static float *data;
-static float host[BYTES / sizeof(float)];
-
-__global__ void touch(float *values)
-{
-    if (values)
-        values[threadIdx.x] = 1;
-}
-
-static void launch(cudaStream_t stream = 0, float *values = nullptr)
-{
-    touch<<<1, 32, 0, stream>>>(values);
-    CHECK(cudaGetLastError());
-}
-
-struct Stream {
-    cudaStream_t handle;
-    explicit Stream(unsigned flags = cudaStreamDefault)
-    {
-        CHECK(cudaStreamCreateWithFlags(&handle, flags));
-    }
-    ~Stream()
-    {
-        CHECK(cudaStreamDestroy(handle));
-    }
-    operator cudaStream_t() const
-    {
-        return handle;
-    }
-};
-
-struct Event {
-    cudaEvent_t handle;
-    Event()
-    {
-        CHECK(cudaEventCreate(&handle));
-    }
-    ~Event()
-    {
-        CHECK(cudaEventDestroy(handle));
-    }
-    operator cudaEvent_t() const
-    {
-        return handle;
-    }
-};
-
-struct Buffer {
-    float *pointer;
-    Buffer()
-    {
-        CHECK(cudaMalloc(&pointer, BYTES));
-    }
-    ~Buffer()
-    {
-        CHECK(cudaFree(pointer));
-    }
-};
 
 CASE(leaks_of_every_kind)
 {
@@ -108,6 +48,7 @@ static void *free_data(void *)
 CASE(freed_by_another_thread)
 {
     CHECK(cudaMalloc(&data, BYTES));
+    launch(0, data);
     pthread_t thread;
     pthread_create(&thread, nullptr, free_data, nullptr);
     pthread_join(thread, nullptr);
@@ -119,6 +60,7 @@ CASE(freed_at_exit)
     static Stream stream;
     static Event event;
     CHECK(cudaMalloc(&data, BYTES));
+    launch(0, data);
     atexit([] { free_data(nullptr); });
 }
 
@@ -148,7 +90,8 @@ CASE(sync_a_few_times)
 CASE(sync_to_test_convergence)
 {
     for (int step = 1; step <= 24 * 20; step++) {
-        launch();
+        touch<<<1, 32>>>(nullptr); // note: launch-in-loop
+        CHECK(cudaGetLastError());
         if (step % 24 == 0)
             CHECK(cudaDeviceSynchronize());
     }
@@ -266,7 +209,7 @@ CASE(read_back_between_streams)
     Buffer buffer;
     Stream streams[2];
     for (const Stream &stream : streams) {
-        launch(stream);
+        launch(stream, buffer.pointer);
         CHECK(cudaMemcpy(host, buffer.pointer, 4, cudaMemcpyDefault)); // warning: default-stream
     }
 }
@@ -276,7 +219,7 @@ CASE(read_back_as_a_join)
     Buffer buffer;
     Stream stream;
     for (int step = 0; step < 2; step++) {
-        launch(stream);
+        launch(stream, buffer.pointer);
         CHECK(cudaMemcpy(host, buffer.pointer, 4, cudaMemcpyDefault)); // note: default-stream
     }
 }

@@ -1,0 +1,78 @@
+#include "report/model/uses.h"
+
+#include <stdlib.h>
+
+#include "report/model/process.h"
+
+struct state {
+    LIST(struct use) latest;
+    uint64_t latest_call;
+    bool is_complete;
+    bool are_missing;
+};
+
+static void add_use(struct process *process, struct state *state, uint64_t address, struct use use)
+{
+    use.memory = objects_live_memory_at(&process->objects, address);
+    if (use.memory)
+        LIST_ADD(state->latest, use);
+}
+
+static bool add_kernel_uses(struct process *process, struct state *state, const struct call *call)
+{
+    (void)process, (void)state, (void)call;
+    return false;
+}
+
+struct uses uses_of(struct process *process, const struct call *call)
+{
+    struct state *state = model_state(process, &uses_model);
+    if (state->latest_call != call->number) {
+        enum trace_operation operation = call->site->operation;
+        state->latest_call = call->number;
+        state->latest.count = 0;
+        state->is_complete = !call_is_launch(call) || add_kernel_uses(process, state, call);
+        if (operation == TRACE_OP_COPY || operation == TRACE_OP_FILL)
+            add_use(process, state, call->record->object, (struct use){.may_write = true});
+        if (operation == TRACE_OP_COPY)
+            add_use(process, state, call->record->source, (struct use){0});
+    }
+    return (struct uses){state->latest.items, state->latest.count, state->is_complete};
+}
+
+bool uses_are_missing(struct process *process)
+{
+    return ((const struct state *)model_state(process, &uses_model))->are_missing;
+}
+
+static void follow(struct process *process, const struct call *call)
+{
+    enum trace_operation operation = call->site->operation;
+    bool moves_data = operation == TRACE_OP_COPY || operation == TRACE_OP_FILL;
+    if (!moves_data && !call_is_launch(call) && operation != TRACE_OP_SHARE_MEMORY)
+        return;
+    struct state *state = model_state(process, &uses_model);
+    state->are_missing |= !call->succeeded || operation == TRACE_OP_SHARE_MEMORY;
+    if (!call->queues_work)
+        return;
+    struct uses uses = uses_of(process, call);
+    state->are_missing |= !uses.is_complete;
+    for (const struct use *use = uses.items; use < uses.items + uses.count; use++) {
+        use->memory->is_used = true;
+        if (use->may_write) {
+            use->memory->written_on = call->stream;
+            use->memory->written_by = call->number;
+        }
+    }
+}
+
+static void release(void *state)
+{
+    free(((struct state *)state)->latest.items);
+}
+
+const struct model uses_model = {
+    .state_size = sizeof(struct state),
+    .follow = follow,
+    .release = release,
+};

@@ -1,0 +1,80 @@
+#include "report/model/uses.h"
+#include "report/rules/rule.h"
+
+struct unused {
+    const struct site *site;
+    enum trace_memory memory;
+    uint64_t count, bytes;
+};
+
+/* Kernels reach an array through a texture, which their footprints do not name. */
+static void note_if_unused(struct check *check, const struct object *object)
+{
+    if (!object || object->class != OBJECT_MEMORY || object->released_by || object->is_used ||
+        object->memory == TRACE_MEMORY_ARRAY)
+        return;
+    struct unused *unused = check_loop_state(check, object->site, sizeof *unused);
+    *unused = (struct unused){object->site, object->memory, unused->count + 1, unused->bytes + object->bytes};
+}
+
+static void watch(struct check *check, const struct call *call)
+{
+    if (call->site->operation == TRACE_OP_FREE && call->succeeded && !stream_is_capturing(call->stream))
+        note_if_unused(check, objects_find(&check->process->objects, OBJECT_MEMORY, call->record->object));
+}
+
+static void judge(struct check *check)
+{
+    struct process *process = check->process;
+    /* The work that would have used it may be what failed, or was never reached. */
+    if (process->has_execution_gap || process->has_kernel_fault || uses_are_missing(process))
+        return;
+    if (process->summary.exited && !process->summary.exit_status && !process->reached_limit)
+        for (struct map_entry *entry = NULL; (entry = map_next(&process->objects.by_handle, entry));)
+            note_if_unused(check, entry->pointer);
+    for (size_t i = 0; i < check->loops.values.count; i++) {
+        const struct unused *unused = check->loops.values.items[i];
+        struct finding *finding = finding_at(check, unused->site, unused->site->chooser, SEVERITY_NOTE);
+        struct unused *tally = finding->tally;
+        tally->memory = unused->memory;
+        tally->bytes += unused->bytes;
+        finding->count += unused->count;
+    }
+}
+
+static void describe(struct report *report, struct finding *finding)
+{
+    const struct unused *tally = finding->tally;
+    finding->message = report_format(report, "%s of %s memory is never used", figure_bytes(tally->bytes).text, memory_name(tally->memory));
+    finding->detail = report_format(report, "no copy, fill or kernel touched %s from %s",
+                                    figure_count(finding->count, "allocation").text, finding->site->name);
+    finding->fix = tally->memory == TRACE_MEMORY_DEVICE
+                       ? "remove it, or allocate it only on the path that needs it"
+                       : "remove it, or use malloc if only the host needs it";
+    finding->weight = (double)tally->bytes;
+    finding_text(finding, "call", finding->site->name);
+    finding_text(finding, "memory", memory_name(tally->memory));
+    finding_number(finding, "bytes", tally->bytes);
+}
+
+const struct rule rule_unused_allocation = {
+    .id = "unused-allocation",
+    .level = "note",
+    .summary = "No copy or kernel ever uses an allocation",
+    .fires = "Device, pinned or managed memory is allocated, and no copy, fill or kernel touches "
+             "any of it. Only the CPU device shows what kernels touch.",
+    .quiet = "Some work failed or never ran, and might have used it. A leak or an allocation in a "
+             "loop at that line is reported as that.",
+    .bad = "CHECK(cudaMalloc(&scratch, bytes));\n"
+           "if (needs_scratch)\n"
+           "    transpose<<<blocks, threads>>>(data, scratch);\n",
+    .good = "if (needs_scratch) {\n"
+            "    CHECK(cudaMalloc(&scratch, bytes));\n"
+            "    transpose<<<blocks, threads>>>(data, scratch);\n"
+            "}\n",
+    .needs = EVIDENCE_ALL_CALLS | EVIDENCE_CPU_DEVICE,
+    .watch = watch,
+    .judge = judge,
+    .describe = describe,
+    .tally_size = sizeof(struct unused),
+};
