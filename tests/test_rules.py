@@ -1,52 +1,10 @@
 """The rules on nvcc-built programs. Each case gets exactly the findings that its lines name."""
 
-import functools
-import re
-from collections import defaultdict
-
 import pytest
-from harness import DEBUG, PROGRAMS, check, line_of, nvcc, preload
+from harness import check, line_of, nvcc, preload
+from marked_cases import COMMON, OPTIMISED, PLAIN, assert_as_marked, judged, marks, only
 
 ERRORS, HOST, KERNELS = "rules/errors.cu", "rules/host.cu", "rules/kernels.cu"
-COMMON = ("-std=c++17", "-DNDEBUG", "-arch=compute_75")
-PLAIN = (*COMMON, *DEBUG)
-OPTIMISED = (*PLAIN, "-O2")
-CASE = re.compile(r"(?:CASE|KERNEL)\((\w+)")
-MARK = re.compile(r"// (error|warning|note): ([a-z-]+)(?: in (\w+))?$")
-
-
-@functools.cache
-def marks(source):
-    """For each case, its (line, severity, rule)."""
-    cases, current = defaultdict(list), None
-    for number, line in enumerate((PROGRAMS / source).read_text().splitlines(), 1):
-        if start := CASE.match(line):
-            current = start[1]
-            cases.setdefault(current, [])
-        if mark := MARK.search(line):
-            cases[mark[3] or current].append((number, mark[1], mark[2]))
-    return dict(cases)
-
-
-def is_single_stream_note(finding):
-    return finding["evidence"].get("other_streams") == 0
-
-
-def judged(outcome):
-    return [f for f in outcome.report["findings"] if not is_single_stream_note(f)]
-
-
-def assert_as_marked(source, case, flags):
-    outcome = check(nvcc(source, *flags), case)
-    found = [(f["location"].get("line"), f["severity"], f["rule"]) for f in judged(outcome)]
-    assert outcome.status == 0, outcome.stderr
-    assert sorted(found) == sorted(marks(source)[case]), outcome.stderr
-    assert "whether the result is read" not in outcome.not_checked()
-
-
-def only(source, case, flags=PLAIN):
-    (finding,) = judged(check(nvcc(source, *flags), case))
-    return finding
 
 
 @pytest.mark.parametrize("flags", [PLAIN, OPTIMISED], ids=["O0", "O2"])
@@ -98,19 +56,19 @@ def test_leaks_say_what_leaked_and_whether_it_grew():
 def test_leaks_are_listed_as_not_checked_after_a_kill():
     outcome = check(nvcc(HOST, *OPTIMISED), "leak_is_not_judged_after_a_kill")
     (gap,) = outcome.report["run"]["not_checked"]
-    assert (outcome.status, judged(outcome)) == (137, [])
+    assert (outcome.status, judged(HOST, outcome)) == (137, [])
     assert gap["rules"] == ["memory-leak", "stream-leak", "event-leak"]
 
 
 def test_one_note_if_there_is_no_other_stream():
-    (note,) = check(nvcc(HOST, *OPTIMISED), "sync_a_few_times").report["findings"]
-    assert (note["rule"], note["severity"]) == ("default-stream", "note")
-    assert check(nvcc(HOST, *OPTIMISED), "other_streams_are_idle").report["findings"] == []
+    (note,) = check(nvcc(HOST, *OPTIMISED), "sync_a_few_times").findings("default-stream")
+    assert note["severity"] == "note"
+    assert check(nvcc(HOST, *OPTIMISED), "other_streams_are_idle").findings("default-stream") == []
 
 
 def test_per_thread_build_has_no_legacy_stream():
     program = nvcc(HOST, *PLAIN, "--default-stream", "per-thread")
-    assert check(program, "stray_launch_and_fill").report["findings"] == []
+    assert check(program, "stray_launch_and_fill").findings("default-stream") == []
 
 
 def test_kernel_findings_carry_their_figures():
@@ -150,7 +108,7 @@ def test_bare_preload_gives_the_same_findings():
 )
 def test_without_debug_information_the_launch_and_one_hint_stand_in(case, rule):
     outcome = check(nvcc(KERNELS, *COMMON), case)
-    (finding,) = judged(outcome)
+    (finding,) = judged(KERNELS, outcome)
     assert (finding["rule"], finding["kernel"]) == (rule, f"{case}_kernel")
     assert finding["location"]["function"].startswith("run")
     assert "line" not in finding["location"]

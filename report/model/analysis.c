@@ -40,7 +40,8 @@ static void judge_call(struct process *process, struct checks *checks,
     call.queues_work = call.stream && !call.stream->capture && is_work(operation);
     if (operation == TRACE_OP_COPY)
         call.direction = objects_direction(&process->objects, record);
-    call.has_pageable_side = call_is_transfer(&call) && objects_is_pageable(&process->objects, &call);
+    call.has_pageable_side =
+        call_is_transfer(&call) && objects_is_pageable(&process->objects, &call);
     call.site->calls++;
     call.site->queued += call.queues_work;
 

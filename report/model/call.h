@@ -5,10 +5,10 @@
 #include "report/model/sites.h"
 
 struct thread {
-    uint64_t operations;      /* the work that it has queued so far */
+    uint64_t operations; /* the work that it has queued so far */
     uint64_t launches;
-    uint64_t waits; /* blocking copies too */
-    uint64_t explained; /* a call whose failure has a finding that names the cause */
+    uint64_t waits;           /* blocking copies too */
+    uint64_t explained;       /* a call whose failure has a finding that names the cause */
     struct failure *unread;   /* failures that a last-error query could still report */
     struct failure *previous; /* that of its latest call, if that failed unread */
 };
@@ -20,7 +20,7 @@ struct call {
     struct stream *stream;          /* NULL if it uses none */
     uint64_t number;                /* 1, 2, ... within the process */
     enum trace_direction direction; /* of a copy; never "by address" */
-    bool has_pageable_side; /* of a copy between host and device, for certain */
+    bool has_pageable_side;         /* of a copy between host and device, for certain */
     bool succeeded;
     bool was_refused; /* by the CPU device: the failure is warpcheck's, not the program's */
     bool queues_work; /* a launch, copy or fill that succeeded and was not captured */
@@ -41,7 +41,8 @@ static inline bool call_is_wait(const struct call *call)
 
 static inline bool call_is_launch(const struct call *call)
 {
-    return call->site->operation == TRACE_OP_LAUNCH || call->site->operation == TRACE_OP_GRAPH_LAUNCH;
+    return call->site->operation == TRACE_OP_LAUNCH ||
+           call->site->operation == TRACE_OP_GRAPH_LAUNCH;
 }
 
 /* A copy that was queued, and crosses between host and device. */

@@ -21,7 +21,8 @@ static struct lack lack_of_counts(const struct process *process)
     if (process->has_kernel_counts)
         return (struct lack){0};
     if (summary->measure == TRACE_MEASURE_TIMELINE)
-        return (struct lack){"the timeline gives kernels' times but not their counts", count_them, false};
+        return (struct lack){"the timeline gives kernels' times but not their counts", count_them,
+                             false};
     if (summary->measure == TRACE_MEASURE_NONE)
         return (struct lack){"kernels were not measured", count_them, false};
     if (!process->launches_kernels)
@@ -47,7 +48,8 @@ static struct lack lack_of_timeline(const struct process *process)
         return (struct lack){0};
     return (struct lack){process_is_emulated(process) ? "the CPU device has no timeline"
                                                       : "no timeline was recorded",
-                         "run on a GPU with --measure timeline", process->summary.measure != TRACE_MEASURE_TIMELINE};
+                         "run on a GPU with --measure timeline",
+                         process->summary.measure != TRACE_MEASURE_TIMELINE};
 }
 
 static struct lack lack_of(const struct process *process, enum evidence evidence)

@@ -7,14 +7,12 @@
 extern const struct model defects_model;
 extern const struct model jobs_model;
 extern const struct model uses_model;
+extern const struct model history_model;
+extern const struct model lanes_model;
 
 /* In the order in which they run. */
 static const struct model *const all_models[] = {
-    &defects_model,
-    &model_past_limit,
-    &jobs_model,
-    &uses_model,
-    NULL,
+    &defects_model, &model_past_limit, &jobs_model, &uses_model, &history_model, &lanes_model, NULL,
 };
 
 _Static_assert(COUNT_OF(all_models) <= MAX_MODELS, "a process has too few model states");

@@ -222,7 +222,15 @@ static void reset_device(struct objects *objects, const struct call *call)
 
 static bool gives_unseen_memory(const struct call *call)
 {
-    static const char *const others[] = {"cuMemMap", "cu*GetGlobal*", "cu*GetMapped*", "cu*ImportPointer", "cu*GraphAddMemAllocNode", "cu*GraphAddNode", "cuLibraryGetManaged", "cudaLibraryGetManaged", NULL};
+    static const char *const others[] = {"cuMemMap",
+                                         "cu*GetGlobal*",
+                                         "cu*GetMapped*",
+                                         "cu*ImportPointer",
+                                         "cu*GraphAddMemAllocNode",
+                                         "cu*GraphAddNode",
+                                         "cuLibraryGetManaged",
+                                         "cudaLibraryGetManaged",
+                                         NULL};
     enum trace_operation operation = call->site->operation;
     return operation == TRACE_OP_SHARE_MEMORY || operation == TRACE_OP_SYMBOL_ADDRESS ||
            (operation == TRACE_OP_ALLOCATE && stream_is_capturing(call->stream)) ||
@@ -231,7 +239,8 @@ static bool gives_unseen_memory(const struct call *call)
 
 static bool records_unseen(const struct call *call)
 {
-    static const char *const names[] = {"cu*EventRecordNode*", "cu*GraphAddNode", "cu*CtxRecordEvent", NULL};
+    static const char *const names[] = {"cu*EventRecordNode*", "cu*GraphAddNode",
+                                        "cu*CtxRecordEvent", NULL};
     return call->site->calls == 1 && name_matches(call->site->name, names);
 }
 
@@ -297,8 +306,10 @@ enum trace_direction objects_direction(const struct objects *objects, const stru
 {
     if (copy->direction < TRACE_DIRECTION_BY_ADDRESS)
         return (enum trace_direction)copy->direction;
-    bool to_device = copy->flags & (TRACE_CALL_TO_ARRAY | TRACE_CALL_TO_VARIABLE) || is_on_device(objects, copy->object);
-    bool from_device = copy->flags & (TRACE_CALL_FROM_ARRAY | TRACE_CALL_FROM_VARIABLE) || is_on_device(objects, copy->source);
+    bool to_device = copy->flags & (TRACE_CALL_TO_ARRAY | TRACE_CALL_TO_VARIABLE) ||
+                     is_on_device(objects, copy->object);
+    bool from_device = copy->flags & (TRACE_CALL_FROM_ARRAY | TRACE_CALL_FROM_VARIABLE) ||
+                       is_on_device(objects, copy->source);
     if (to_device)
         return from_device ? TRACE_DEVICE_TO_DEVICE : TRACE_HOST_TO_DEVICE;
     /* The source may be a variable or a pool that no call allocated. */

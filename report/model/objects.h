@@ -36,8 +36,8 @@ struct object {
     /* What the rules know of it. */
     bool is_misfreed; /* the program did try to free it, so it is no leak */
     bool is_used;
-    bool is_placed;   /* managed memory: prefetched, advised on, or already reported */
-    bool is_recorded; /* an event */
+    bool is_placed;       /* managed memory: prefetched, advised on, or already reported */
+    bool is_recorded;     /* an event */
     uint64_t counted_for; /* the launch whose managed bytes it was last added to */
     const struct site *awaited_early_by;
     const struct stream *written_on; /* by the latest work that is known to write it */
@@ -68,9 +68,9 @@ struct objects {
     void *ranges;                  /* memory, as a search tree */
     TAILQ_HEAD(, object) released; /* oldest first */
     size_t released_count;
-    struct table leftovers; /* struct leftovers */
-    uint64_t device_bytes;  /* of all live memory but pinned */
-    bool has_unseen_memory; /* the program has device addresses that no allocation gave it */
+    struct table leftovers;  /* struct leftovers */
+    uint64_t device_bytes;   /* of all live memory but pinned */
+    bool has_unseen_memory;  /* the program has device addresses that no allocation gave it */
     bool has_unseen_records; /* events may be recorded by calls that are not decoded */
     uint64_t live_managed;
     uint64_t live_uncopied_pinned;

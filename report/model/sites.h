@@ -26,8 +26,8 @@ struct site {
     const void *loop; /* equal for stacks with the same source lines */
 
     struct blame caller;
-    struct blame dropper; /* the code that discards the result; else as `caller` */
-    struct blame chooser; /* a library's also where Thrust or CUB chose to make this very call */
+    struct blame dropper;  /* the code that discards the result; else as `caller` */
+    struct blame chooser;  /* a library's also where Thrust or CUB chose to make this very call */
     struct blame repeater; /* the user's also where their code repeats a library's call */
     enum result_use result_use;
     bool reports_by_last_error; /* a launch whose error only a last-error query can tell */

@@ -34,7 +34,8 @@ const char *misuse_object_name(struct report *report, const struct object *objec
         return object->class == OBJECT_STREAM ? "a stream" : "an event";
     if (object->memory == TRACE_MEMORY_ARRAY)
         return "an array";
-    const char *kind = object->class == OBJECT_REGISTRATION ? "registered" : memory_name(object->memory);
+    const char *kind =
+        object->class == OBJECT_REGISTRATION ? "registered" : memory_name(object->memory);
     return report_format(report, "%s of %s memory", figure_bytes(object->bytes).text, kind);
 }
 

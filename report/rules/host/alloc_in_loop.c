@@ -33,7 +33,8 @@ static void watch_allocation(struct check *check, const struct call *call)
 
 static void watch_free(struct check *check, const struct call *call)
 {
-    const struct object *object = objects_find(&check->process->objects, OBJECT_MEMORY, call->record->object);
+    const struct object *object =
+        objects_find(&check->process->objects, OBJECT_MEMORY, call->record->object);
     if (!object || object->released_by || object->made_in_stream)
         return;
     struct loop *loop = check_loop_state(check, object->site, sizeof *loop);
@@ -58,7 +59,8 @@ static void judge(struct check *check)
         const struct loop *loop = check->loops.values.items[i];
         if (loop->pairs < LEAST_PAIRS || loop->repeats < LEAST_PAIRS - 1)
             continue;
-        struct finding *finding = finding_at(check, loop->site, loop->site->repeater, SEVERITY_WARNING);
+        struct finding *finding =
+            finding_at(check, loop->site, loop->site->repeater, SEVERITY_WARNING);
         if (!finding)
             continue;
         struct tally *tally = finding->tally;
@@ -75,12 +77,15 @@ static void judge(struct check *check)
 static void describe(struct report *report, struct finding *finding)
 {
     const struct tally *tally = finding->tally;
-    finding->message = report_format(report, "a loop allocates and frees %s memory again and again", memory_name(tally->memory));
-    finding->detail = report_format(report, "%s of %s and a free, of up to %s; a free waits for the whole device",
-                                    figure_count(finding->count, "pair").text, finding->site->name,
-                                    figure_bytes(tally->most_bytes).text);
+    finding->message = report_format(report, "a loop allocates and frees %s memory again and again",
+                                     memory_name(tally->memory));
+    finding->detail =
+        report_format(report, "%s of %s and a free, of up to %s; a free waits for the whole device",
+                      figure_count(finding->count, "pair").text, finding->site->name,
+                      figure_bytes(tally->most_bytes).text);
     if (finding->site->chooser.library)
-        finding->fix = "keep the library's containers outside the loop, and give it a caching allocator or a workspace";
+        finding->fix = "keep the library's containers outside the loop, and give it a caching "
+                       "allocator or a workspace";
     else if (tally->memory == TRACE_MEMORY_DEVICE)
         finding->fix = "allocate once before the loop, or use cudaMallocAsync and cudaFreeAsync";
     else

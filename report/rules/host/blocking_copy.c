@@ -53,7 +53,8 @@ static bool may_join(struct process *process, const struct call *call, struct ot
         return false;
     const struct object *source = objects_live_memory_at(&process->objects, call->record->source);
     return !source || uses_are_missing(process) ||
-           (source->written_on && !source->written_on->is_legacy && source->written_by > source->written_on->done);
+           (source->written_on && !source->written_on->is_legacy &&
+            source->written_by > source->written_on->done);
 }
 
 static void watch(struct check *check, const struct call *call)
@@ -73,14 +74,16 @@ static void watch(struct check *check, const struct call *call)
     }
     copies->bytes += call->record->bytes;
     copies->blocked_ns += call->record->duration_ns;
-    copies->most_streams = others.count > copies->most_streams ? others.count : copies->most_streams;
+    copies->most_streams =
+        others.count > copies->most_streams ? others.count : copies->most_streams;
 }
 
 static void judge(struct check *check)
 {
     for (size_t i = 0; i < check->loops.values.count; i++) {
         const struct copies *copies = check->loops.values.items[i];
-        struct finding *finding = finding_at(check, copies->site, copies->site->chooser, SEVERITY_WARNING);
+        struct finding *finding =
+            finding_at(check, copies->site, copies->site->chooser, SEVERITY_WARNING);
         if (!finding)
             continue;
         struct copies *tally = finding->tally;
@@ -97,11 +100,13 @@ static void judge(struct check *check)
 static void describe(struct report *report, struct finding *finding)
 {
     const struct copies *tally = finding->tally;
-    finding->message = report_format(report, "%s blocks the host while other streams have work pending", finding->site->name);
-    finding->detail = report_format(report, "%s moved %s, with work on %s",
-                                    figure_count(finding->count, "call").text, figure_bytes(tally->bytes).text,
-                                    figure_count(tally->most_streams, "other stream").text);
-    finding->fix = "use the Async form with pinned memory and a stream of its own, and wait only where the data is needed";
+    finding->message = report_format(
+        report, "%s blocks the host while other streams have work pending", finding->site->name);
+    finding->detail = report_format(
+        report, "%s moved %s, with work on %s", figure_count(finding->count, "call").text,
+        figure_bytes(tally->bytes).text, figure_count(tally->most_streams, "other stream").text);
+    finding->fix = "use the Async form with pinned memory and a stream of its own, and wait only "
+                   "where the data is needed";
     finding->weight = (double)tally->bytes;
     finding_text(finding, "call", finding->site->name);
     finding_number(finding, "bytes", tally->bytes);

@@ -11,8 +11,8 @@ struct loop {
     struct stalls copies;
     struct sizes sizes;
     uint64_t read_backs;
-    uint64_t after_launch;   /* copies with a launch since the one before */
-    uint64_t to_next_buffer; /* those whose device memory is newer than that of the one before */
+    uint64_t after_launch;     /* copies with a launch since the one before */
+    uint64_t to_next_buffer;   /* those whose device memory is newer than that of the one before */
     uint64_t launches, buffer; /* as of the last copy */
 };
 
@@ -50,8 +50,8 @@ static void watch(struct check *check, const struct call *call)
         return;
     struct loop *loop = check_state(check, call, call->site->loop, sizeof *loop);
     bool reads_back = call->direction == TRACE_DEVICE_TO_HOST;
-    const struct object *buffer = objects_live_memory_at(&check->process->objects,
-                                                         reads_back ? record->source : record->object);
+    const struct object *buffer = objects_live_memory_at(
+        &check->process->objects, reads_back ? record->source : record->object);
     stalls_add(check->process, &loop->copies, call);
     add_sizes(&loop->sizes, (struct sizes){record->bytes, record->bytes, record->bytes});
     loop->read_backs += reads_back;
@@ -108,14 +108,16 @@ static void describe(struct report *report, struct finding *finding)
     };
     const struct tally *tally = finding->tally;
     const struct sizes *sizes = &tally->sizes;
-    const char *way = !tally->read_backs                   ? "to the device"
+    const char *way = !tally->read_backs                    ? "to the device"
                       : tally->read_backs == finding->count ? "to the host"
                                                             : "both ways";
-    const char *each = sizes->least == sizes->most ? "" : report_format(report, "%s to ", figure_bytes(sizes->least).text);
+    const char *each = sizes->least == sizes->most
+                           ? ""
+                           : report_format(report, "%s to ", figure_bytes(sizes->least).text);
     finding->message = report_format(report, "%s blocks a loop", finding->site->name);
-    finding->detail = report_format(report, "%s copies %s, of %s%s each and %s in all",
-                                    figure_number(finding->count).text, way, each,
-                                    figure_bytes(sizes->most).text, figure_bytes(sizes->total).text);
+    finding->detail = report_format(
+        report, "%s copies %s, of %s%s each and %s in all", figure_number(finding->count).text, way,
+        each, figure_bytes(sizes->most).text, figure_bytes(sizes->total).text);
     finding->fix = tally->need ? report_format(report, "the host may need this copy %s; if not, %s",
                                                tally->need, fixes[ROUND_TRIPS])
                                : fixes[tally->pattern];
@@ -141,7 +143,8 @@ const struct rule rule_copy_in_loop = {
     .thresholds =
         (const struct threshold[]){
             {LEAST_STALLS, "or more copies from one stack on one thread"},
-            {MOST_OPERATIONS_BETWEEN, "or fewer launches, copies and fills between two, on average"},
+            {MOST_OPERATIONS_BETWEEN,
+             "or fewer launches, copies and fills between two, on average"},
             {MOST_SMALL_BYTES, "bytes or fewer make a read-back small"},
             {0, NULL},
         },
@@ -153,7 +156,8 @@ const struct rule rule_copy_in_loop = {
             "    advance<<<blocks, threads>>>(state);\n"
             "CHECK(cudaMemcpy(host, state, bytes, cudaMemcpyDeviceToHost));\n",
     .needs = EVIDENCE_ALL_CALLS,
-    .supersedes = RULE_IDS("blocking-copy", "default-stream", "pageable-async-copy", "sync-in-loop", "gpu-idle"),
+    .supersedes = RULE_IDS("blocking-copy", "default-stream", "pageable-async-copy", "sync-in-loop",
+                           "gpu-idle"),
     .watch = watch,
     .judge = judge,
     .describe = describe,

@@ -18,7 +18,8 @@ static const struct deprecation {
     {"cudaThreadGetCacheConfig", "cudaDeviceGetCacheConfig", 0, REMOVED_IN_13},
     {"cudaThreadSetCacheConfig", "cudaDeviceSetCacheConfig", 0, REMOVED_IN_13},
     {"cudaSetDoubleFor*", NULL, 0, REMOVED_IN_13},
-    {"cudaLaunchCooperativeKernelMultiDevice", "cudaLaunchCooperativeKernel on each device", 0, REMOVED_IN_13},
+    {"cudaLaunchCooperativeKernelMultiDevice", "cudaLaunchCooperativeKernel on each device", 0,
+     REMOVED_IN_13},
     {"cudaMemcpyToArray", "cudaMemcpy2DToArray", 0, false},
     {"cudaMemcpyToArrayAsync", "cudaMemcpy2DToArrayAsync", 0, false},
     {"cudaMemcpyFromArray", "cudaMemcpy2DFromArray", 0, false},
@@ -27,7 +28,8 @@ static const struct deprecation {
     {"cu*etSharedMemConfig", NULL, 12040, false},
     {"cudaGetDriverEntryPoint", "cudaGetDriverEntryPointByVersion", 13000, false},
     {"cudaGLSetGLDevice", "cudaSetDevice", 0, false},
-    {"cudaGL*BufferObject*", "cudaGraphicsGLRegisterBuffer and the other cudaGraphics calls", 0, false},
+    {"cudaGL*BufferObject*", "cudaGraphicsGLRegisterBuffer and the other cudaGraphics calls", 0,
+     false},
     {"cuCtxAttach", "cuDevicePrimaryCtxRetain", 0, false},
     {"cuCtxDetach", "cuCtxDestroy or cuDevicePrimaryCtxRelease", 0, false},
     {"cuDeviceComputeCapability", "cuDeviceGetAttribute", 0, false},
@@ -50,7 +52,8 @@ static const struct deprecation {
 
 static const struct deprecation *deprecation_of(const struct site *site)
 {
-    for (const struct deprecation *row = deprecations; row < deprecations + COUNT_OF(deprecations); row++)
+    for (const struct deprecation *row = deprecations; row < deprecations + COUNT_OF(deprecations);
+         row++)
         if (fnmatch(row->glob, site->name, 0) == 0)
             return !site->runtime_version || site->runtime_version >= row->since ? row : NULL;
     return NULL;
@@ -61,7 +64,8 @@ static void judge(struct check *check)
     for (size_t i = 0; i < check->process->sites.count; i++) {
         const struct site *site = check->process->sites.items[i];
         const struct deprecation *row = site->calls ? deprecation_of(site) : NULL;
-        struct finding *finding = row ? finding_at(check, site, site->chooser, SEVERITY_WARNING) : NULL;
+        struct finding *finding =
+            row ? finding_at(check, site, site->chooser, SEVERITY_WARNING) : NULL;
         if (!finding)
             continue;
         finding->count += site->calls;
@@ -78,8 +82,9 @@ const struct rule rule_deprecated_api = {
     .id = "deprecated-api",
     .level = "warning",
     .summary = "The toolkit marks the call deprecated",
-    .fires = "The program calls a function of the runtime or the driver that the headers of CUDA 12 "
-             "or 13 mark deprecated. The finding names the replacement.",
+    .fires =
+        "The program calls a function of the runtime or the driver that the headers of CUDA 12 "
+        "or 13 mark deprecated. The finding names the replacement.",
     .quiet = "The program's runtime is older than the deprecation.",
     .bad = "CHECK(cudaMemcpyToArray(array, 0, 0, host, bytes, cudaMemcpyHostToDevice));\n",
     .good = "CHECK(cudaMemcpy2DToArray(array, 0, 0, host, pitch, width, height,\n"

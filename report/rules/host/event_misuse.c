@@ -65,8 +65,8 @@ static void watch_timing(struct check *check, const struct call *call)
     struct finding *finding = misuse_finding(check, call, SEVERITY_WARNING);
     if (!finding)
         return;
-    finding->message = report_format(check->report, "%s times an event that was never recorded",
-                                     call->site->name);
+    finding->message =
+        report_format(check->report, "%s times an event that was never recorded", call->site->name);
     finding->fix = report_format(check->report, "record the %s event with cudaEventRecord first",
                                  event == start ? "start" : "end");
     finding_relate(finding, event->site->caller.location, "the event is made");
@@ -75,9 +75,11 @@ static void watch_timing(struct check *check, const struct call *call)
 static void watch(struct check *check, const struct call *call)
 {
     enum trace_operation operation = call->site->operation;
-    if (operation == TRACE_OP_EVENT_RECORD || (operation == TRACE_OP_LAUNCH && call->record->object))
+    if (operation == TRACE_OP_EVENT_RECORD ||
+        (operation == TRACE_OP_LAUNCH && call->record->object))
         watch_record(check, live_event(check, call->record->object));
-    else if ((operation == TRACE_OP_EVENT_WAIT || operation == TRACE_OP_STREAM_AWAIT) && call->succeeded)
+    else if ((operation == TRACE_OP_EVENT_WAIT || operation == TRACE_OP_STREAM_AWAIT) &&
+             call->succeeded)
         watch_wait(check, call);
     else if (operation == TRACE_OP_EVENT_ELAPSED && misuse_was_rejected(call))
         watch_timing(check, call);
@@ -95,9 +97,11 @@ static void judge(struct check *check)
         if (!finding)
             continue;
         if (!finding->count) {
-            finding->message = report_format(check->report, "%s waits for an event that was never recorded", site->name);
+            finding->message = report_format(
+                check->report, "%s waits for an event that was never recorded", site->name);
             finding->detail = "such a wait ends at once, and orders nothing";
-            finding->fix = "call cudaEventRecord before the wait, on the stream whose work is meant";
+            finding->fix =
+                "call cudaEventRecord before the wait, on the stream whose work is meant";
             finding_text(finding, "call", site->name);
             finding_relate(finding, waits->made_by->caller.location, "the event is made");
         }

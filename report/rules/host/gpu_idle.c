@@ -25,7 +25,8 @@ static void watch(struct check *check, const struct call *call)
     uint64_t idle_ns = idle.end_ns - idle.start_ns;
     if (idle_ns < LEAST_GAP_MS * MS || !timeline_work_ns(timeline, call->record->correlation))
         return;
-    bool *is_ended = table_at(&check->states, &idle.start_ns, sizeof idle.start_ns, sizeof *is_ended);
+    bool *is_ended =
+        table_at(&check->states, &idle.start_ns, sizeof idle.start_ns, sizeof *is_ended);
     if (*is_ended)
         return;
     *is_ended = true;
@@ -42,13 +43,15 @@ static void judge(struct check *check)
     for (size_t i = 0; i < check->loops.values.count; i++) {
         const struct gaps *gaps = check->loops.values.items[i];
         const struct interval *busy = timeline->busy.items;
-        double share = ratio_of(gaps->idle_ns, busy[timeline->busy.count - 1].end_ns - busy->start_ns);
+        double share =
+            ratio_of(gaps->idle_ns, busy[timeline->busy.count - 1].end_ns - busy->start_ns);
         if (gaps->idle_ns < LEAST_IDLE_MS * MS || share * 100 < LEAST_SHARE_PERCENT)
             continue;
         struct finding *finding = finding_at(check, gaps->site, gaps->site->caller, SEVERITY_NOTE);
         struct tally *tally = finding->tally;
         finding->count += gaps->count;
-        tally->longest_ns = gaps->longest_ns > tally->longest_ns ? gaps->longest_ns : tally->longest_ns;
+        tally->longest_ns =
+            gaps->longest_ns > tally->longest_ns ? gaps->longest_ns : tally->longest_ns;
         tally->share = share > tally->share ? share : tally->share;
         cost_add(check->process, finding, gaps->idle_ns);
     }
@@ -57,12 +60,16 @@ static void judge(struct check *check)
 static void describe(struct report *report, struct finding *finding)
 {
     const struct tally *tally = finding->tally;
-    finding->message = report_format(report, "the GPU stands idle until %s gives it work",
-                                     finding->kernel ? report_format(report, "the launch of %s", finding->kernel) : finding->site->name);
-    finding->detail = report_format(report, "%s of up to %s, %s of the time from the GPU's first work to its last",
-                                    figure_count(finding->count, "gap").text,
-                                    figure_time(tally->longest_ns).text, figure_percent(tally->share).text);
-    finding->fix = "queue this work earlier, so that what the host does before it overlaps the GPU's";
+    finding->message =
+        report_format(report, "the GPU stands idle until %s gives it work",
+                      finding->kernel ? report_format(report, "the launch of %s", finding->kernel)
+                                      : finding->site->name);
+    finding->detail = report_format(
+        report, "%s of up to %s, %s of the time from the GPU's first work to its last",
+        figure_count(finding->count, "gap").text, figure_time(tally->longest_ns).text,
+        figure_percent(tally->share).text);
+    finding->fix =
+        "queue this work earlier, so that what the host does before it overlaps the GPU's";
     finding_text(finding, "call", finding->site->name);
     finding_number(finding, "longest_gap_ns", tally->longest_ns);
     finding_ratio(finding, "share", tally->share);
@@ -75,7 +82,8 @@ const struct rule rule_gpu_idle = {
     .summary = "The GPU stands idle for long",
     .fires = "The timeline shows long gaps between pieces of work. The finding is at the call that "
              "ended them. It needs a GPU and --measure timeline.",
-    .quiet = "The gaps are short, a small share of the run, or before the first work or after the last.",
+    .quiet =
+        "The gaps are short, a small share of the run, or before the first work or after the last.",
     .thresholds =
         (const struct threshold[]){
             {LEAST_GAP_MS, "millisecond or more makes a gap long"},

@@ -25,11 +25,14 @@ static void judge(struct check *check)
         const struct choices *choices = check->loops.values.items[i];
         if (choices->varies)
             continue;
-        struct finding *finding = finding_at(check, choices->site, choices->site->chooser, SEVERITY_NOTE);
+        struct finding *finding =
+            finding_at(check, choices->site, choices->site->chooser, SEVERITY_NOTE);
         finding->count += choices->count;
-        finding->message = report_format(check->report, "the device number %d is fixed in the code", (int)choices->device);
-        finding->fix = "take it from an option or the process's local rank; otherwise every copy of "
-                       "the program on a node shares one GPU, unless CUDA_VISIBLE_DEVICES differs";
+        finding->message = report_format(check->report, "the device number %d is fixed in the code",
+                                         (int)choices->device);
+        finding->fix =
+            "take it from an option or the process's local rank; otherwise every copy of "
+            "the program on a node shares one GPU, unless CUDA_VISIBLE_DEVICES differs";
         finding_text(finding, "call", choices->site->name);
         finding_number(finding, "device", choices->device);
     }

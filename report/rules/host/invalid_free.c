@@ -47,8 +47,9 @@ static void describe_cause(struct report *report, struct finding *finding, const
         finding_text(finding, "cause", by_reset ? "after-reset" : "twice");
         finding->message = report_format(report, "%s is %s %s", what, verb,
                                          by_reset ? "after a device reset released it" : "twice");
-        finding->fix = by_reset ? "release it before the reset; a destructor runs only when its scope ends"
-                                : "release it once: give it one owner, and null the variable afterwards";
+        finding->fix =
+            by_reset ? "release it before the reset; a destructor runs only when its scope ends"
+                     : "release it once: give it one owner, and null the variable afterwards";
     } else if (offset) {
         finding_text(finding, "cause", "not-its-start");
         finding_number(finding, "offset", offset);
@@ -70,8 +71,9 @@ static void describe_stranger(struct report *report, struct finding *finding)
     finding_text(finding, "cause", "not-allocated");
     finding->message = report_format(report, "%s gets a pointer that is no live CUDA allocation",
                                      finding->site->name);
-    finding->fix = "release memory from malloc or new with free or delete, and start a pointer that "
-                   "may never be allocated as null";
+    finding->fix =
+        "release memory from malloc or new with free or delete, and start a pointer that "
+        "may never be allocated as null";
 }
 
 static void watch(struct check *check, const struct call *call)
@@ -83,10 +85,10 @@ static void watch(struct check *check, const struct call *call)
     const struct objects *objects = &check->process->objects;
     struct object *object = object_meant(objects, class, call->record->object);
     bool is_memory = class == OBJECT_MEMORY || class == OBJECT_REGISTRATION;
-    bool is_invalid = object ? object->released_by ||
-                                   (is_memory && (object->handle != call->record->object ||
-                                                  !is_right_call(object, call)))
-                             : class == OBJECT_MEMORY && !objects->has_unseen_memory;
+    bool is_invalid =
+        object ? object->released_by || (is_memory && (object->handle != call->record->object ||
+                                                       !is_right_call(object, call)))
+               : class == OBJECT_MEMORY && !objects->has_unseen_memory;
     if (!is_invalid)
         return;
     if (object)

@@ -24,7 +24,8 @@ struct loop {
     uint64_t counted, instructions, warps;
 };
 
-static void add_times(const struct timeline *timeline, struct loop *loop, const struct trace_call *launch)
+static void add_times(const struct timeline *timeline, struct loop *loop,
+                      const struct trace_call *launch)
 {
     uint64_t work_ns = timeline_work_ns(timeline, launch->correlation);
     loop->timed += work_ns > 0;
@@ -60,7 +61,8 @@ static void take(struct check *check, const struct trace_record *record)
     const struct trace_kernel_counts *counts = &record->kernel_counts;
     if (record->kind != TRACE_KERNEL_COUNTS)
         return;
-    struct loop *sums = table_at(&check->states, &counts->stack, sizeof counts->stack, sizeof *sums);
+    struct loop *sums =
+        table_at(&check->states, &counts->stack, sizeof counts->stack, sizeof *sums);
     if (counts->measured >> TRACE_DURATION_NS & 1) {
         sums->timed += counts->launches;
         sums->work_ns += counts->metrics[TRACE_DURATION_NS];
@@ -104,7 +106,8 @@ static bool is_short(const struct loop *loop)
 static bool keeps_waiting(const struct loop *loop)
 {
     uint64_t waits = loop->at_last.waits - loop->at_first.waits;
-    return waits && loop->at_last.operations - loop->at_first.operations <= waits * (MOST_OPERATIONS_BETWEEN + 1);
+    return waits && loop->at_last.operations - loop->at_first.operations <=
+                        waits * (MOST_OPERATIONS_BETWEEN + 1);
 }
 
 /* The kernels of one loop's body share its finding. */
@@ -133,7 +136,8 @@ static void judge_body(struct check *check, struct loop *const *body, size_t cou
     }
     const struct site *site = body[0]->site;
     bool costs = idle_ns >= LEAST_IDLE_US * US && idle_ns >= work_ns;
-    struct finding *finding = finding_at(check, site, site->caller, costs ? SEVERITY_WARNING : SEVERITY_NOTE);
+    struct finding *finding =
+        finding_at(check, site, site->caller, costs ? SEVERITY_WARNING : SEVERITY_NOTE);
     if (!finding)
         return;
     if (!finding->count) {
@@ -175,9 +179,11 @@ static void describe(struct report *report, struct finding *finding)
 {
     finding->message = report_format(report, "a loop launches %s over and over, and it is short",
                                      finding->kernel ? finding->kernel : "a kernel");
-    finding->detail = report_format(report, "%s launches; one of this kernel takes %s on average",
-                                    figure_number(finding->count).text, *(const char **)finding->tally);
-    finding->fix = "capture the loop's body in a CUDA graph, or batch several steps into one launch";
+    finding->detail =
+        report_format(report, "%s launches; one of this kernel takes %s on average",
+                      figure_number(finding->count).text, *(const char **)finding->tally);
+    finding->fix =
+        "capture the loop's body in a CUDA graph, or batch several steps into one launch";
     finding->weight = (double)finding->count;
     cost_describe(report, finding, "gpu_idle_ns", "between them the GPU stood idle for");
 }

@@ -29,12 +29,15 @@ static void judge(struct check *check)
             continue;
         }
         const char *glob = glob_matching(origin->file, globs);
-        struct finding *finding = glob ? finding_at(check, site, site->caller, SEVERITY_WARNING) : NULL;
+        struct finding *finding =
+            glob ? finding_at(check, site, site->caller, SEVERITY_WARNING) : NULL;
         if (!finding)
             continue;
         finding->count += site->calls;
-        finding->message = report_format(check->report, "%s is called from a layer that must not use CUDA", finding->site->name);
-        finding->detail = report_format(check->report, "the file matches --forbid-cuda-in %s", glob);
+        finding->message = report_format(
+            check->report, "%s is called from a layer that must not use CUDA", finding->site->name);
+        finding->detail =
+            report_format(check->report, "the file matches --forbid-cuda-in %s", glob);
         finding->fix = "move the call behind an interface that another layer implements";
         finding_text(finding, "call", finding->site->name);
         finding_text(finding, "pattern", glob);
@@ -48,7 +51,8 @@ const struct rule rule_layer_violation = {
     .fires = "The source file that makes a call or launch, past toolkit headers, matches a "
              "`--forbid-cuda-in GLOB`. A glob such as `src/domain/*` may match the end of the "
              "path, and covers the folders below.",
-    .quiet = "The option is not given, or the file calls a function of another file that makes the call.",
+    .quiet = "The option is not given, or the file calls a function of another file that makes the "
+             "call.",
     .bad = "// src/domain/model.cu, with --forbid-cuda-in 'src/domain/*'\n"
            "CHECK(cudaMalloc(&weights, bytes));\n",
     .good = "// src/domain/model.cu\n"

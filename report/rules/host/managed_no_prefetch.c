@@ -22,7 +22,8 @@ static struct state *state_of(struct check *check)
 
 static bool is_unplaced(const struct object *object)
 {
-    return object && object->memory == TRACE_MEMORY_MANAGED && !object->released_by && !object->is_placed;
+    return object && object->memory == TRACE_MEMORY_MANAGED && !object->released_by &&
+           !object->is_placed;
 }
 
 static struct finding *add_finding(struct check *check, const struct site *site, uint64_t bytes)
@@ -102,10 +103,13 @@ static void describe(struct report *report, struct finding *finding)
     const struct tally *tally = finding->tally;
     struct figure bytes = figure_bytes(tally->bytes);
     if (tally->is_inferred)
-        finding->message = report_format(report, "%s of managed memory is never prefetched or advised on, though kernels run", bytes.text);
+        finding->message = report_format(
+            report, "%s of managed memory is never prefetched or advised on, though kernels run",
+            bytes.text);
     else
-        finding->message = report_format(report, "%s gets %s of managed memory with no prefetch or advice",
-                                         finding->kernel ? finding->kernel : "a graph", bytes.text);
+        finding->message =
+            report_format(report, "%s gets %s of managed memory with no prefetch or advice",
+                          finding->kernel ? finding->kernel : "a graph", bytes.text);
     finding->detail = "a kernel stalls on a page fault for each part that is not yet on the GPU";
     finding->fix = "call cudaMemPrefetchAsync on it before the launch, in the same stream";
     finding->weight = (double)tally->bytes;

@@ -9,7 +9,8 @@ static void describe(struct report *report, struct finding *finding)
 {
     const struct leak_tally *tally = finding->tally;
     const char *kind = memory_name(tally->memory);
-    const char *free_call = leaks_api(finding, memory_free_call(tally->memory, false), memory_free_call(tally->memory, true));
+    const char *free_call = leaks_api(finding, memory_free_call(tally->memory, false),
+                                      memory_free_call(tally->memory, true));
     leaks_describe(report, finding, "allocation",
                    report_format(report, "free it with %s", free_call));
     finding_text(finding, "memory", kind);

@@ -22,7 +22,8 @@ static void judge(struct check *check)
 {
     for (size_t i = 0; i < check->loops.values.count; i++) {
         const struct copies *copies = check->loops.values.items[i];
-        struct finding *finding = finding_at(check, copies->site, copies->site->chooser, SEVERITY_WARNING);
+        struct finding *finding =
+            finding_at(check, copies->site, copies->site->chooser, SEVERITY_WARNING);
         if (!finding)
             continue;
         struct copies *tally = finding->tally;
@@ -36,11 +37,14 @@ static void judge(struct check *check)
 static void describe(struct report *report, struct finding *finding)
 {
     const struct copies *tally = finding->tally;
-    finding->message = report_format(report, "%s blocks the host, because its %s is pageable memory",
-                                     finding->site->name, tally->reads_back ? "destination" : "source");
-    finding->detail = report_format(report, "%s moved %s", figure_count(finding->count, "call").text,
-                                    figure_bytes(tally->bytes).text);
-    finding->fix = "allocate the host buffer with cudaMallocHost, or pin it once with cudaHostRegister";
+    finding->message =
+        report_format(report, "%s blocks the host, because its %s is pageable memory",
+                      finding->site->name, tally->reads_back ? "destination" : "source");
+    finding->detail =
+        report_format(report, "%s moved %s", figure_count(finding->count, "call").text,
+                      figure_bytes(tally->bytes).text);
+    finding->fix =
+        "allocate the host buffer with cudaMallocHost, or pin it once with cudaHostRegister";
     finding->weight = (double)tally->bytes;
     finding_text(finding, "call", finding->site->name);
     finding_number(finding, "bytes", tally->bytes);
@@ -51,8 +55,9 @@ const struct rule rule_pageable_async_copy = {
     .id = "pageable-async-copy",
     .level = "warning; note if Thrust or CUB makes the copy",
     .summary = "An asynchronous copy blocks, because the host memory is pageable",
-    .fires = "An asynchronous copy goes to pageable host memory, or comes from more of it than CUDA "
-             "stages. On a GPU the finding gives the time inside the call.",
+    .fires =
+        "An asynchronous copy goes to pageable host memory, or comes from more of it than CUDA "
+        "stages. On a GPU the finding gives the time inside the call.",
     .quiet = "The host memory is pinned, registered or managed, or the upload is small.",
     .thresholds =
         (const struct threshold[]){

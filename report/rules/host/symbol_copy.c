@@ -22,8 +22,9 @@ static void watch(struct check *check, const struct call *call)
     if (!finding)
         return;
     const char *name = mangled ? symbols_short_name(check->process->symbols, mangled) : "?";
-    finding->message = report_format(check->report, "%s gets the host address of the device variable %s",
-                                     call->site->name, name);
+    finding->message =
+        report_format(check->report, "%s gets the host address of the device variable %s",
+                      call->site->name, name);
     if (call->succeeded)
         finding->detail = "the call used the host's placeholder, which no kernel reads or writes";
     finding->fix = remedy(call);
@@ -34,9 +35,10 @@ const struct rule rule_symbol_copy = {
     .id = "symbol-copy",
     .level = "error",
     .summary = "A copy is given the host address of a device variable",
-    .fires = "A copy or fill gets the address that a `__constant__` or `__device__` variable has in "
-             "host code, which is only a placeholder. With cudaMemcpyDefault the call succeeds, "
-             "and the device never sees the data.",
+    .fires =
+        "A copy or fill gets the address that a `__constant__` or `__device__` variable has in "
+        "host code, which is only a placeholder. With cudaMemcpyDefault the call succeeds, "
+        "and the device never sees the data.",
     .quiet = "The address comes from cudaGetSymbolAddress, the call is cudaMemcpyToSymbol or "
              "cudaMemcpyFromSymbol, or the variable is `__managed__`.",
     .bad = "__constant__ float weights[16];\n"

@@ -114,7 +114,8 @@ static void describe(struct report *report, struct finding *finding)
         return;
     finding_number(finding, "host_blocked_ns", tally->blocked_ns);
     cost_describe(report, finding, "gpu_idle_ns",
-                  report_format(report, "the host waited for %s, and around them the GPU stood idle for",
+                  report_format(report,
+                                "the host waited for %s, and around them the GPU stood idle for",
                                 figure_time(tally->blocked_ns).text));
 }
 
@@ -132,7 +133,8 @@ const struct rule rule_sync_in_loop = {
     .thresholds =
         (const struct threshold[]){
             {LEAST_STALLS, "or more waits from one stack on one thread"},
-            {MOST_OPERATIONS_BETWEEN, "or fewer launches, copies and fills between two, on average"},
+            {MOST_OPERATIONS_BETWEEN,
+             "or fewer launches, copies and fills between two, on average"},
             {LINES_SEARCHED,
              "source lines after the wait, in its block, are searched for MPI and clocks"},
             {0, NULL},

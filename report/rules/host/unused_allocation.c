@@ -14,13 +14,16 @@ static void note_if_unused(struct check *check, const struct object *object)
         object->memory == TRACE_MEMORY_ARRAY)
         return;
     struct unused *unused = check_loop_state(check, object->site, sizeof *unused);
-    *unused = (struct unused){object->site, object->memory, unused->count + 1, unused->bytes + object->bytes};
+    *unused = (struct unused){object->site, object->memory, unused->count + 1,
+                              unused->bytes + object->bytes};
 }
 
 static void watch(struct check *check, const struct call *call)
 {
-    if (call->site->operation == TRACE_OP_FREE && call->succeeded && !stream_is_capturing(call->stream))
-        note_if_unused(check, objects_find(&check->process->objects, OBJECT_MEMORY, call->record->object));
+    if (call->site->operation == TRACE_OP_FREE && call->succeeded &&
+        !stream_is_capturing(call->stream))
+        note_if_unused(check,
+                       objects_find(&check->process->objects, OBJECT_MEMORY, call->record->object));
 }
 
 static void judge(struct check *check)
@@ -30,11 +33,13 @@ static void judge(struct check *check)
     if (process->has_execution_gap || process->has_kernel_fault || uses_are_missing(process))
         return;
     if (process->summary.exited && !process->summary.exit_status && !process->reached_limit)
-        for (struct map_entry *entry = NULL; (entry = map_next(&process->objects.by_handle, entry));)
+        for (struct map_entry *entry = NULL;
+             (entry = map_next(&process->objects.by_handle, entry));)
             note_if_unused(check, entry->pointer);
     for (size_t i = 0; i < check->loops.values.count; i++) {
         const struct unused *unused = check->loops.values.items[i];
-        struct finding *finding = finding_at(check, unused->site, unused->site->chooser, SEVERITY_NOTE);
+        struct finding *finding =
+            finding_at(check, unused->site, unused->site->chooser, SEVERITY_NOTE);
         struct unused *tally = finding->tally;
         tally->memory = unused->memory;
         tally->bytes += unused->bytes;
@@ -45,9 +50,11 @@ static void judge(struct check *check)
 static void describe(struct report *report, struct finding *finding)
 {
     const struct unused *tally = finding->tally;
-    finding->message = report_format(report, "%s of %s memory is never used", figure_bytes(tally->bytes).text, memory_name(tally->memory));
-    finding->detail = report_format(report, "no copy, fill or kernel touched %s from %s",
-                                    figure_count(finding->count, "allocation").text, finding->site->name);
+    finding->message = report_format(report, "%s of %s memory is never used",
+                                     figure_bytes(tally->bytes).text, memory_name(tally->memory));
+    finding->detail =
+        report_format(report, "no copy, fill or kernel touched %s from %s",
+                      figure_count(finding->count, "allocation").text, finding->site->name);
     finding->fix = tally->memory == TRACE_MEMORY_DEVICE
                        ? "remove it, or allocate it only on the path that needs it"
                        : "remove it, or use malloc if only the host needs it";

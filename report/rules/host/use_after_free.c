@@ -37,7 +37,8 @@ static const struct object *released_side(const struct objects *objects, const s
                         call->record->direction == TRACE_DEVICE_TO_DEVICE;
     if (!call->succeeded)
         return object;
-    return !objects->has_unseen_memory && (is_on_device || object->released_in_stream) ? object : NULL;
+    return !objects->has_unseen_memory && (is_on_device || object->released_in_stream) ? object
+                                                                                       : NULL;
 }
 
 static const struct object *released_memory(const struct objects *objects, const struct call *call)
@@ -73,9 +74,9 @@ static void watch(struct check *check, const struct call *call)
     struct report *report = check->report;
     const char *user = finding->kernel ? report_format(report, "the launch of %s", finding->kernel)
                                        : call->site->name;
-    finding->message = report_format(report, "%s uses %s that %s has %s", user,
-                                     misuse_object_name(report, object), object->released_by->name,
-                                     misuse_release_verb(object));
+    finding->message =
+        report_format(report, "%s uses %s that %s has %s", user, misuse_object_name(report, object),
+                      object->released_by->name, misuse_release_verb(object));
     if (call->succeeded)
         finding->detail = "CUDA did not refuse it, but what it does is undefined";
     finding->fix = "release it after its last use";

@@ -1,5 +1,5 @@
-// Bugs of kinds that well-known projects have had, and correct code that resembles them. A line that
-// must get a finding says which.
+// Bugs of kinds that well-known projects have had, and correct code that resembles them. A line
+// that must get a finding says which.
 #include "owners.cuh"
 
 #include <vector>
@@ -68,7 +68,8 @@ CASE(size_read_back_into_a_local)
     Stream stream;
     float size;
     launch(stream, count.pointer);
-    CHECK(cudaMemcpyAsync(&size, count.pointer, 4, cudaMemcpyDefault, stream)); // warning: pageable-async-copy
+    // warning: pageable-async-copy
+    CHECK(cudaMemcpyAsync(&size, count.pointer, 4, cudaMemcpyDefault, stream));
     CHECK(cudaStreamSynchronize(stream));
 }
 

@@ -3,7 +3,8 @@
 #include "domain/model.cuh"
 
 __constant__ float weights[32];
-namespace model {
+namespace model
+{
 __device__ float sums[32];
 }
 
@@ -114,7 +115,7 @@ CASE(handles_destroyed_with_work_pending)
 
 CASE(copy_to_a_variables_host_address)
 {
-    cudaMemcpy(weights, host, BYTES, cudaMemcpyHostToDevice);    // error: symbol-copy
+    cudaMemcpy(weights, host, BYTES, cudaMemcpyHostToDevice);     // error: symbol-copy
     cudaMemcpy(host, model::sums + 2, 4, cudaMemcpyDeviceToHost); // error: symbol-copy
     puts("done");
 }
@@ -162,7 +163,8 @@ static void run_pipeline(int recorded)
     Stream stream;
     Event is_free[2];
     for (int chunk = 0; chunk < 3; chunk++) {
-        CHECK(cudaEventSynchronize(is_free[chunk % 2])); // warning: event-misuse in pipeline_forgets_an_event
+        // warning: event-misuse in pipeline_forgets_an_event
+        CHECK(cudaEventSynchronize(is_free[chunk % 2]));
         launch(stream);
         if (chunk % 2 < recorded)
             CHECK(cudaEventRecord(is_free[chunk % 2], stream));

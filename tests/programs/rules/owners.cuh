@@ -15,7 +15,7 @@ __global__ void touch(float *values)
 
 static void launch(cudaStream_t stream = 0, float *values = nullptr)
 {
-    touch<<<1, 32, 0, stream>>>(values);
+    touch<<<1, 32, 0, stream>>>(values); // @launch
     CHECK(cudaGetLastError());
 }
 

@@ -25,7 +25,8 @@ CASE(round_trip_each_step)
     Buffer state(PAGE);
     float *copy = pageable.data();
     for (int step = 0; step < 16; step++) {
-        CHECK(cudaMemcpy(state.pointer, copy, PAGE, cudaMemcpyHostToDevice)); // warning: copy-in-loop
+        // warning: copy-in-loop
+        CHECK(cudaMemcpy(state.pointer, copy, PAGE, cudaMemcpyHostToDevice));
         launch(0, state.pointer);
         CHECK(cudaMemcpy(copy, state.pointer, PAGE, cudaMemcpyDefault)); // warning: copy-in-loop
     }
@@ -35,7 +36,8 @@ CASE(read_back_piece_by_piece)
 {
     Buffer state(PAGE);
     for (int i = 0; i < 16; i++)
-        CHECK(cudaMemcpy(host, state.pointer + i, 4 + i, cudaMemcpyDeviceToHost)); // warning: copy-in-loop
+        // warning: copy-in-loop
+        CHECK(cudaMemcpy(host, state.pointer + i, 4 + i, cudaMemcpyDeviceToHost));
 }
 
 CASE(copy_in_a_loop_amid_streams_is_one_finding)
@@ -44,7 +46,8 @@ CASE(copy_in_a_loop_amid_streams_is_one_finding)
     Stream stream;
     for (int step = 0; step < 200; step++) {
         launch(stream, other.pointer);
-        CHECK(cudaMemcpy(state.pointer, pageable.data(), PAGE, cudaMemcpyDefault)); // warning: copy-in-loop
+        // warning: copy-in-loop
+        CHECK(cudaMemcpy(state.pointer, pageable.data(), PAGE, cudaMemcpyDefault));
     }
 }
 
@@ -168,7 +171,7 @@ CASE(upload_while_a_stream_works)
 {
     Buffer current, next;
     Stream stream;
-    launch(stream, current.pointer); // @pending
+    launch(stream, current.pointer);
     CHECK(cudaMemcpy(next.pointer, host, BYTES, cudaMemcpyHostToDevice)); // warning: blocking-copy
 }
 
@@ -178,7 +181,8 @@ CASE(read_back_of_other_data_while_a_stream_works)
     Stream blocking, independent(cudaStreamNonBlocking);
     for (cudaStream_t stream : {blocking.handle, independent.handle}) {
         launch(stream, current.pointer);
-        CHECK(cudaMemcpy(host, earlier.pointer, BYTES, cudaMemcpyDeviceToHost)); // warning: blocking-copy
+        // warning: blocking-copy
+        CHECK(cudaMemcpy(host, earlier.pointer, BYTES, cudaMemcpyDeviceToHost));
     }
 }
 
@@ -202,8 +206,10 @@ CASE(async_copies_with_pageable_memory)
     Buffer buffer(MEBIBYTE);
     Stream stream;
     float *device = buffer.pointer, *plain = pageable.data();
-    CHECK(cudaMemcpyAsync(device, plain, MEBIBYTE, cudaMemcpyDefault, stream)); // warning: pageable-async-copy
-    CHECK(cudaMemcpy2DAsync(plain, 64, device, 128, 16, 4, cudaMemcpyDeviceToHost, stream)); // warning: pageable-async-copy
+    // warning: pageable-async-copy
+    CHECK(cudaMemcpyAsync(device, plain, MEBIBYTE, cudaMemcpyDefault, stream));
+    // warning: pageable-async-copy
+    CHECK(cudaMemcpy2DAsync(plain, 64, device, 128, 16, 4, cudaMemcpyDeviceToHost, stream));
     CHECK(cudaStreamSynchronize(stream));
 }
 
