@@ -12,7 +12,15 @@ extern const struct model lanes_model;
 
 /* In the order in which they run. */
 static const struct model *const all_models[] = {
-    &defects_model, &model_past_limit, &jobs_model, &uses_model, &history_model, &lanes_model, NULL,
+    /* clang-format off */
+    &defects_model,
+    &model_past_limit,
+    &jobs_model,
+    &uses_model,
+    &history_model,
+    &lanes_model,
+    NULL,
+    /* clang-format on */
 };
 
 _Static_assert(COUNT_OF(all_models) <= MAX_MODELS, "a process has too few model states");
