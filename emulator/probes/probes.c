@@ -10,6 +10,7 @@
     PROBE(divergence_probe)                                                                        \
     PROBE(lane_example_probe)                                                                      \
     PROBE(sector_probe)                                                                            \
+    PROBE(footprint_probe)                                                                         \
     PROBE(wavefront_probe)
 
 #define DECLARATION(name) extern const struct probe name;
