@@ -37,3 +37,10 @@ install-cuda: $(VENV)/ready
 		ln -s libcudart.so.13 lib/libcudart.so && ln -s libcupti.so.13 lib/libcupti.so
 	@mv $(OWN_CUDA).part/nvidia/cu13 $(OWN_CUDA)
 	@rm -rf $(OWN_CUDA).part
+
+# $(1): a new prefix; $(2): its packages; $(3): the variable with which to do without micromamba
+define from_conda_forge
+	@command -v micromamba >/dev/null || { echo "Install micromamba, or set $(3)." >&2; exit 1; }
+	@echo "Installing from conda-forge into $(1)"
+	@micromamba create --yes --quiet --override-channels -c conda-forge -p $(abspath $(1)) $(2)
+endef
