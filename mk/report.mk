@@ -2,7 +2,7 @@
 
 ERROR_NAMES := $(BUILD)/generated/error_names.txt
 EMBEDDED := report/cli/help.txt report/rules/preface.md $(wildcard report/formats/page/*) \
-	$(ERROR_NAMES)
+	$(wildcard report/llm/*.txt) $(ERROR_NAMES)
 
 $(BUILD)/obj/report/base/assets.o: $(EMBEDDED)
 

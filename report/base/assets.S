@@ -26,6 +26,8 @@
     embed_page asset_page_css, page.css, findings.css, pictures.css
     embed_page asset_page_js, data.js, dom.js, lanes.js, detail.js, findings.js, kernels.js, \
         history.js, run.js, main.js
+    embed asset_summary_prompt, "report/llm/summary.txt"
+    embed asset_audit_prompt, "report/llm/audit.txt"
     embed asset_error_names, "error_names.txt"
 
     .section .note.GNU-stack, "", %progbits
