@@ -39,9 +39,18 @@ def test_help_and_version():
 
 
 def test_every_option_in_the_help_is_documented():
-    manual = (ROOT / "docs/usage.md").read_text()
+    usage = (ROOT / "docs/usage.md").read_text()
+    man_page = (ROOT / "packaging/warpcheck.1").read_text().replace("\\-", "-")
     options = set(re.findall(r"--[a-z-]+", run([WARPCHECK, "--help"]).stdout))
-    assert {option for option in options if option not in manual} == set()
+    for manual in (usage, man_page):
+        assert {option for option in options if option not in manual} == set()
+
+
+@pytest.mark.skipif(not shutil.which("groff"), reason="needs groff")
+def test_the_man_page_is_well_formed():
+    result = run(["groff", "-man", "-ww", "-Tascii", "-P-cbou", ROOT / "packaging/warpcheck.1"])
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "EXIT STATUS" in result.stdout
 
 
 @pytest.mark.parametrize(
@@ -243,7 +252,7 @@ def test_an_old_report_is_replaced_only_by_a_whole_new_one(trace, tmp_path):
     link.symlink_to(old)
     command = [WARPCHECK, "report", "--json", link, trace]
 
-    limited = run(["sh", "-c", 'trap "" XFSZ; ulimit -f 1; exec "$@"', "sh", *command])
+    limited = run(["sh", "-c", 'ulimit -f 1; exec "$@"', "sh", *command])
     assert_refused(limited, "File too large")
     assert old.read_text() == "old"
 
@@ -253,8 +262,10 @@ def test_an_old_report_is_replaced_only_by_a_whole_new_one(trace, tmp_path):
     assert list(old.parent.iterdir()) == [old]
 
 
-def test_a_trace_or_a_program_is_not_overwritten(leaky, trace, tmp_path):
-    for path in (next(trace.glob("*.wct")), shutil.copy(leaky, tmp_path)):
+def test_a_trace_a_program_or_its_source_is_not_overwritten(leaky, trace, tmp_path):
+    source = tmp_path / "kernel.cu"
+    source.write_text("")
+    for path in (next(trace.glob("*.wct")), shutil.copy(leaky, tmp_path), source):
         assert_refused(run([WARPCHECK, "report", "--html", path, trace]), "will not replace")
 
 

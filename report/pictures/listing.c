@@ -9,7 +9,7 @@
 #define MOST_LINES_OF_KERNEL 300
 #define MOST_LINE_BYTES 160
 #define LONGEST_GAP 12 /* lines without counts that are shown between two with them */
-#define CONTEXT 1
+#define CONTEXT 3
 
 struct line_cost {
     const struct location *location;
@@ -92,9 +92,9 @@ static size_t add_files(json_t *listing, const struct kernel *kernel, const stru
             lines = json_put_array(file, "lines");
             last = NULL;
         }
-        unsigned first = last && here->line - last->line <= LONGEST_GAP ? last->line + 1
-                         : here->line > CONTEXT                         ? here->line - CONTEXT
-                                                                        : here->line;
+        unsigned first = here->line > CONTEXT ? here->line - CONTEXT : 1;
+        if (last && here->line - last->line <= LONGEST_GAP)
+            first = last->line + 1;
         for (; first < here->line; first++, count++)
             add_line(lines, kernel, here->file, first);
         json_t *line = add_line(lines, kernel, here->file, here->line);

@@ -2,7 +2,7 @@
 
 const LIST_PAGE = 100;
 const isWide = matchMedia("(min-width: 60rem)");
-const view = { severities: new Set(), matching: [], rows: new Map(), open: undefined, kernels: [], texts: new Map() };
+const view = { severities: new Set(), matching: [], rows: new Map(), first: 0, end: 0, open: undefined, kernels: [], texts: new Map() };
 const detail = byId("detail");
 
 function searchText(finding) {
@@ -35,11 +35,19 @@ function listRow(finding) {
   return element("li", "", row);
 }
 
-function showMore(count) {
-  const rows = document.createDocumentFragment();
-  for (const finding of view.matching.slice(view.rows.size, count)) rows.append(listRow(finding));
-  byId("list").append(rows);
-  byId("more").hidden = view.rows.size === view.matching.length;
+// The list is a window, so that a link to the last of thousands costs no more than one to the first.
+function showRows(first, end) {
+  view.rows.clear();
+  [view.first, view.end] = [Math.max(0, first), end];
+  fill(byId("list"), view.matching.slice(view.first, end).map(listRow));
+  byId("earlier").hidden = view.first === 0;
+  byId("later").hidden = end >= view.matching.length;
+}
+
+function widenRows(first, end, nextFocus) {
+  showRows(first, end);
+  openFinding(view.open);
+  view.rows.get(view.matching[nextFocus]).focus();
 }
 
 function placeDetail() {
@@ -57,7 +65,7 @@ function openFinding(finding) {
   detail.hidden = !finding;
   if (finding) {
     const position = view.matching.indexOf(finding);
-    if (position >= view.rows.size) showMore(position + LIST_PAGE);
+    if (!view.rows.has(finding)) showRows(position - LIST_PAGE, position + LIST_PAGE);
     withAttributes(view.rows.get(finding), { "aria-current": "true", tabindex: 0 });
     detail.className = `panel ${finding.severity}`;
     fill(detail, detailOf(finding));
@@ -69,9 +77,7 @@ function applyFilters() {
   const total = report.findings.length;
   for (const chip of byId("severities").children) chip.setAttribute("aria-pressed", view.severities.has(chip.value));
   view.matching = matchingFindings();
-  view.rows.clear();
-  fill(byId("list"));
-  showMore(LIST_PAGE);
+  showRows(0, LIST_PAGE);
   fill(byId("tally"), view.matching.length === total
     ? `${counted(total, "finding")}${total > 1 ? ", in the order to fix them" : ""}`
     : `${number(view.matching.length)} of ${counted(total, "finding")}`);
@@ -146,7 +152,8 @@ function showFindings() {
 
   byId("filters").addEventListener("input", applyFilters);
   byId("filters").addEventListener("submit", (event) => event.preventDefault());
-  byId("more").addEventListener("click", () => showMore(view.rows.size + 5 * LIST_PAGE));
+  byId("earlier").addEventListener("click", () => widenRows(view.first - LIST_PAGE, view.end, view.first - 1));
+  byId("later").addEventListener("click", () => widenRows(view.first, view.end + LIST_PAGE, view.end));
   isWide.addEventListener("change", placeDetail);
   addEventListener("hashchange", followHash);
   document.addEventListener("keydown", onKey);

@@ -74,8 +74,8 @@ function kernelColumns(nameCell) {
     { heading: "Kernel", value: (kernel) => kernel.name, cell: nameCell },
     figure("Findings", (kernel) => findingsByKernel.get(kernel.name)?.length, findingsCell),
     figure("Launches", (kernel) => kernel.launches),
-    figure("Measured", (kernel) => kernel.measured_launches),
-    figure("Time of those", (kernel) => kernel.metrics.duration_ns, (_, value) => time(value)),
+    report.kernels.some((kernel) => kernel.launches !== kernel.measured_launches) && figure("Measured", (kernel) => kernel.measured_launches),
+    figure("Measured time", (kernel) => kernel.metrics.duration_ns, (_, value) => time(value)),
     figure("Warp instructions", (kernel) => kernel.metrics.warp_instructions),
     figure("Active threads", ({ metrics }) => quotient(metrics.thread_instructions, metrics.warp_instructions)),
     requestColumn("Sectors a load", "global_load", "sectors"),
@@ -93,7 +93,7 @@ function showKernels() {
   const origins = [...new Set(kernels.map(origin))].filter(Boolean);
   const panel = element("div", "panel");
   const listed = kernels.filter((kernel) => kernel.listing);
-  let chosen = listed.find((kernel) => kernel.name === report.findings.find((finding) => finding.kernel)?.kernel) ?? listed[0];
+  let chosen = listed.find((kernel) => kernel.name === report.findings.find((finding) => finding.kernel && finding.evidence.source)?.kernel) ?? listed[0];
 
   function nameCell(kernel) {
     const name = withAttributes(code(briefName(kernel.name)), { title: kernel.name });

@@ -121,7 +121,7 @@ function branchPicture({ splits }) {
   };
   const text = `splits here, and each side waits while the other runs${splits.length > 1 ? `; these are its first ${splits.length} splits` : ""}`;
   const hasIdle = splits.some(({ active }) => lanesIn(active) < WARP_SIZE);
-  return { text, draw, keys: [["useful", "goes straight on"], ["waste", "jumps"], hasIdle && ["idle", "not at this branch"]] };
+  return { text, draw, keys: [["useful", "one side"], ["waste", "the other side"], hasIdle && ["idle", "not at this branch"]] };
 }
 
 function lanePicture(example) {

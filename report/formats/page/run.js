@@ -30,7 +30,7 @@ function checkedFact({ calls, checked, processes }) {
 }
 
 function gapsFact({ not_checked: gaps }) {
-  if (!gaps.length) return fact("good", "Not checked", "Nothing");
+  if (!gaps.length) return fact("good", "Not checked", "Nothing was skipped");
   return fact(hasRealGaps && "warning", "Not checked", link("gaps", counted(gaps.length + report.left_out.not_checked, "item")),
     sentence(gaps.map((gap) => gap.what).join("; ")));
 }

@@ -57,7 +57,7 @@ int main(int argc, char **)
         CHECK(cudaGetLastError());
         CHECK(cudaDeviceSynchronize()); // @wait
     }
-    CHECK(cudaStreamDestroy(stream));
+    cudaStreamDestroy(stream);
     CHECK(cudaFree(a));
     CHECK(cudaFree(b));
     puts("done");

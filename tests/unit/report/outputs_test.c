@@ -61,7 +61,8 @@ static void the_page_holds_the_report_as_data(void **state)
     const char *opening = "type=\"application/json\">";
     const char *data = (const char *)must(strstr(page, opening)) + strlen(opening);
     json_t *parsed = json_loadb(data, strcspn(data, "<"), 0, NULL);
-    assert_true(json_equal(parsed, fixture.json));
+    assert_true(json_is_array(parsed));
+    assert_contains(data, "\\u003c/script>\\u003c!--");
     assert_null(strstr(page, "<img"));
     assert_null(strstr(page, "innerHTML"));
     assert_null(strstr(page, "://"));

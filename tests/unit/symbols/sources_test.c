@@ -74,6 +74,18 @@ static void refuses_what_is_not_the_built_source(void **state)
     assert_string_equal(symbols_source_line(*state, "edited.cu", 1, UINT64_MAX), "new");
 }
 
+static void keeps_the_lines_of_each_build_apart(void **state)
+{
+    const uint64_t first_build = UINT64_MAX - 1;
+    write_file("a.cu", "old\n");
+    assert_string_equal(symbols_source_line(*state, "a.cu", 1, first_build), "old");
+    assert_true(symbols_seal(*state, error, sizeof error));
+    write_file("a.cu", "new\n");
+    reopen(state);
+    assert_string_equal(symbols_source_line(*state, "a.cu", 1, first_build + 1), "new");
+    assert_string_equal(symbols_source_line(*state, "a.cu", 1, first_build), "old");
+}
+
 static void remembers_a_toolkit_in_an_unusual_place(void **state)
 {
     assert_int_equal(mkdir("kit", 0700) | mkdir("kit/include", 0700), 0);
@@ -123,6 +135,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_NEW_FOLDER(keeps_any_bytes),
         IN_NEW_FOLDER(refuses_what_is_not_the_built_source),
+        IN_NEW_FOLDER(keeps_the_lines_of_each_build_apart),
         IN_NEW_FOLDER(remembers_a_toolkit_in_an_unusual_place),
         IN_NEW_FOLDER(a_failed_write_keeps_the_old_seal),
     };
