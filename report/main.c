@@ -34,9 +34,12 @@ static int dispatch(int argc, char **argv)
         return report_command(argv + 2);
     if (strcmp(command, "rules") == 0)
         return rules_command(argv + 2);
+    if (strcmp(command, "audit") == 0)
+        return audit_command(argv + 2);
     if (strcmp(command, "doctor") == 0)
         return doctor_command(argc - 1, argv + 1);
-    complain("unknown command '%s'; the commands are run, report, rules and doctor", command);
+    complain("unknown command '%s'; the commands are run, report, audit, rules and doctor",
+             command);
     return STATUS_FAILED;
 }
 

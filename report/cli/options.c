@@ -12,6 +12,7 @@ struct parser {
     const char *origin; /* goes before each complaint */
     bool takes_recording;
     bool is_command_line;
+    bool reads_trace; /* --trace names one that exists */
 };
 
 static bool set_html(const struct parser *parser, const char *value)
@@ -116,8 +117,8 @@ static bool add_nvcc_flags(const struct parser *parser, const char *value)
 
 static const struct setter {
     const char *name;
-    bool (*set)(const struct parser *parser, const char *value);
-    bool is_flag; /* it takes no value */
+    bool (*set)(const struct parser *parser, const char *value); /* NULL: the model's options */
+    bool is_flag;                                                /* it takes no value */
 } setters[] = {
     {"html", set_html, false},
     {"json", set_json, false},
@@ -132,6 +133,12 @@ static const struct setter {
     {"baseline", set_baseline, false},
     {"fail-on", set_fail_on, false},
     {"nvcc-flags", add_nvcc_flags, false},
+    {"llm", NULL, false},
+    {"model", NULL, false},
+    {"llm-dry-run", NULL, true},
+    {"llm-budget", NULL, false},
+    {"llm-tokens", NULL, false},
+    {"llm-seconds", NULL, false},
 };
 
 static const struct setter *setter_named(const char *name)
@@ -151,7 +158,7 @@ static bool apply_recording(const struct parser *parser, const char *name, const
     case SETTING_INVALID:
         return complain("%s%s", parser->origin, error);
     default:
-        if (!parser->takes_recording)
+        if (!parser->takes_recording && !(parser->reads_trace && strcmp(name, "trace") == 0))
             return complain("--%s steers the recording, so it belongs to `warpcheck run`", name);
         LIST_ADD(parser->options->recording, (struct option_pair){name, value});
         return true;
@@ -169,7 +176,11 @@ static bool apply(const struct parser *parser, const char *name, const char *val
         return complain("%s--%s needs a value", parser->origin, name);
     if (parser->is_command_line && setter->set != add_nvcc_flags)
         LIST_ADD(parser->options->reporting, (struct option_pair){name, value});
-    return setter->set(parser, value);
+    if (setter->set)
+        return setter->set(parser, value);
+    const char *expected = llm_option_apply(&parser->options->llm, name, value);
+    return !expected ||
+           complain("%s--%s takes %s, not '%s'", parser->origin, name, expected, value);
 }
 
 static bool starts_option(const char *word)
@@ -194,7 +205,7 @@ static size_t take_option(const struct parser *parser, char **words)
 
 static bool parse_variable(struct options *options)
 {
-    const struct parser parser = {options, OPTIONS_VARIABLE ": ", true, false};
+    const struct parser parser = {options, OPTIONS_VARIABLE ": ", true, false, false};
     const char *text = getenv(OPTIONS_VARIABLE);
     char **words = words_split(text ? text : "");
     if (!words)
@@ -206,9 +217,10 @@ static bool parse_variable(struct options *options)
     return true;
 }
 
-static bool parse_command_line(struct options *options, char **words, bool is_run)
+static bool parse_command_line(struct options *options, char **words, enum command command)
 {
-    const struct parser parser = {options, "", is_run, true};
+    bool is_run = command == COMMAND_RUN;
+    const struct parser parser = {options, "", is_run, true, command == COMMAND_AUDIT};
     bool options_ended = false;
     for (size_t taken; *words; words += taken) {
         taken = 1;
@@ -224,10 +236,11 @@ static bool parse_command_line(struct options *options, char **words, bool is_ru
     return true;
 }
 
-bool options_parse(struct options *options, char **words, bool is_run)
+bool options_parse(struct options *options, char **words, enum command command)
 {
-    *options = (struct options){.settings = settings_default()};
-    bool is_valid = parse_variable(options) && parse_command_line(options, words, is_run);
+    *options = (struct options){.settings = settings_default(), .llm = LLM_DEFAULT_OPTIONS};
+    bool is_valid = parse_variable(options) && parse_command_line(options, words, command) &&
+                    llm_options_check(&options->llm);
     LIST_ADD(options->own_globs, NULL);
     LIST_ADD(options->forbidden_globs, NULL);
     LIST_ADD(options->operands, NULL);

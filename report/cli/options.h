@@ -1,7 +1,8 @@
-/* The options of `run` and `report`: first those in WARPCHECK_OPTIONS, then the command line's. */
+/* The options of the commands: first those in WARPCHECK_OPTIONS, then the command line's. */
 #ifndef REPORT_CLI_OPTIONS_H
 #define REPORT_CLI_OPTIONS_H
 
+#include "report/llm/options.h"
 #include "report/model/finding.h"
 #include "trace/settings.h"
 
@@ -39,13 +40,20 @@ struct options {
     rule_set disabled;
     enum severity fail_on; /* 0: never */
     bool all;
+    struct llm_options llm;
 
     LIST(const char *) operands; /* ends with NULL, which is not counted */
     struct arena arena;
 };
 
+enum command {
+    COMMAND_RUN,
+    COMMAND_REPORT,
+    COMMAND_AUDIT,
+};
+
 /* For `run`, the first operand ends the options. Complains and returns false at a bad one. */
-bool options_parse(struct options *options, char **words, bool is_run);
+bool options_parse(struct options *options, char **words, enum command command);
 
 void options_free(struct options *options);
 

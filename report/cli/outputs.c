@@ -8,6 +8,7 @@
 #include "report/base/status.h"
 #include "report/cli/output_file.h"
 #include "report/hiding/hiding.h"
+#include "report/llm/summary.h"
 
 static const struct {
     const char *option;
@@ -79,14 +80,14 @@ bool outputs_prepare(struct report *report, const struct options *options)
            (!options->baseline_path || hiding_set_baseline(report, options->baseline_path));
 }
 
-static bool wants_colour(enum colour_choice choice)
+static bool wants_colour(enum colour_choice choice, FILE *out)
 {
     const char *refusal = getenv("NO_COLOR");
     const char *terminal = getenv("TERM");
     if (choice != COLOUR_AUTO)
         return choice == COLOUR_ALWAYS;
     return !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0) &&
-           isatty(STDERR_FILENO);
+           isatty(fileno(out));
 }
 
 int outputs_gate(const struct report *report, enum severity fail_on, int program_status)
@@ -109,7 +110,8 @@ int outputs_gate(const struct report *report, enum severity fail_on, int program
     return STATUS_FAILED;
 }
 
-bool outputs_deliver(struct report *report, const struct options *options)
+static bool deliver(struct report *report, const struct options *options, text_function *write,
+                    FILE *out)
 {
     /* The files come first: they must not depend on someone reading stderr to its end. */
     bool has_failed = false;
@@ -121,8 +123,19 @@ bool outputs_deliver(struct report *report, const struct options *options)
         else if (output == OUTPUT_HTML)
             page = path;
     }
-    write_text(report, (struct text_style){options->all, wants_colour(options->colour)}, stderr);
+    write(report, (struct text_style){options->all, wants_colour(options->colour, out)}, out);
     if (page)
         complain("the HTML report is %s", page);
     return !has_failed;
+}
+
+bool outputs_deliver(struct report *report, const struct options *options)
+{
+    llm_summarise(report, &options->llm);
+    return deliver(report, options, write_text, stderr);
+}
+
+bool outputs_deliver_audit(struct report *report, const struct options *options)
+{
+    return deliver(report, options, write_audit_text, stdout);
 }

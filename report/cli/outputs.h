@@ -8,8 +8,10 @@
  * that fails or an output could not be written. Either way, the report must be freed. */
 bool outputs_prepare(struct report *report, const struct options *options);
 
-/* False if a file could not be written. An old one is replaced only by a whole new one. */
+/* Asks the model first, if there is one. False if a file could not be written. An old one is
+ * replaced only by a whole new one. */
 bool outputs_deliver(struct report *report, const struct options *options);
+bool outputs_deliver_audit(struct report *report, const struct options *options);
 
 /* The exit status. */
 int outputs_gate(const struct report *report, enum severity fail_on, int program_status);

@@ -39,13 +39,13 @@ static bool is_repeat(struct map *seen, const char *path)
     return entry->number++ > 0;
 }
 
-static bool add_traces(struct report *report, struct options *options)
+bool report_add_traces(struct report *report, struct arena *arena, const char *const *operands)
 {
     path_list paths = {0};
     struct map seen = {0};
     bool is_good = true;
-    for (size_t i = 0; is_good && i < options->operands.count; i++)
-        is_good = add_operand(&options->arena, options->operands.items[i], &paths);
+    for (; is_good && *operands; operands++)
+        is_good = add_operand(arena, *operands, &paths);
     for (size_t i = 0; is_good && i < paths.count; i++)
         is_good = is_repeat(&seen, paths.items[i]) || analysis_add_trace(report, paths.items[i]);
     map_clear(&seen, NULL);
@@ -61,7 +61,8 @@ static int report_on(struct options *options)
     }
     struct report report;
     int status = STATUS_FAILED;
-    if (outputs_prepare(&report, options) && add_traces(&report, options)) {
+    if (outputs_prepare(&report, options) &&
+        report_add_traces(&report, &options->arena, options->operands.items)) {
         analysis_finish(&report);
         if (outputs_deliver(&report, options))
             status = outputs_gate(&report, options->fail_on, 0);
@@ -73,7 +74,8 @@ static int report_on(struct options *options)
 int report_command(char **words)
 {
     struct options options;
-    int status = options_parse(&options, words, false) ? report_on(&options) : STATUS_FAILED;
+    int status =
+        options_parse(&options, words, COMMAND_REPORT) ? report_on(&options) : STATUS_FAILED;
     options_free(&options);
     return status;
 }

@@ -228,7 +228,7 @@ int run_command(char **words)
     struct report report = {0};
     struct run run = {.options = &options, .arena = &options.arena, .job = job_of_this_process()};
     int status = STATUS_FAILED;
-    if (options_parse(&options, words, true) && can_start(&options) &&
+    if (options_parse(&options, words, COMMAND_RUN) && can_start(&options) &&
         (run.job.rank ? parallel_prepare(&run.job, &options)
                       : outputs_prepare(&report, &options))) {
         struct held_signals signals;

@@ -18,7 +18,8 @@ struct text_style {
 
 typedef void format_function(struct report *report, FILE *out);
 format_function write_json, write_html, write_sarif;
-void write_text(struct report *report, struct text_style style, FILE *out);
+typedef void text_function(struct report *report, struct text_style style, FILE *out);
+text_function write_text, write_audit_text;
 
 /* The document that docs/json.md describes, and parts of it. The page is drawn from it too. */
 json_t *report_as_json(struct report *report);

@@ -113,16 +113,43 @@ static void print_report(const struct printer *printer)
     print_closing_line(printer);
 }
 
+static void print_audit(const struct printer *printer)
+{
+    const json_t *advice = printer->report->advice;
+    const json_t *items = json_object_get(advice, "items");
+    size_t confirmed = 0;
+    for (size_t i = 0; i < json_array_size(items); i++)
+        confirmed += json_object_get(json_array_get(items, i), "findings") != NULL;
+    print_advice(printer, advice);
+    print_gaps(printer, false);
+    print_line(
+        printer->out,
+        "warpcheck: %s, %zu confirmed by a finding; %lld dropped for naming no line that was sent",
+        figure_count(json_array_size(items), "claim").text, confirmed,
+        json_integer_value(json_object_get(advice, "dropped")));
+}
+
 /* In one write, so that the reports of several processes do not mix. */
-void write_text(struct report *report, struct text_style style, FILE *out)
+static void write_at_once(struct report *report, struct text_style style,
+                          void (*print)(const struct printer *), FILE *out)
 {
     char *folder = getcwd(NULL, 0);
     char *text = NULL;
     size_t size = 0;
     const struct printer printer = {report, must(open_memstream(&text, &size)), style, folder};
-    print_report(&printer);
+    print(&printer);
     fclose(printer.out);
     fwrite(must(text), 1, size, out);
     free(text);
     free(folder);
+}
+
+void write_text(struct report *report, struct text_style style, FILE *out)
+{
+    write_at_once(report, style, print_report, out);
+}
+
+void write_audit_text(struct report *report, struct text_style style, FILE *out)
+{
+    write_at_once(report, style, print_audit, out);
 }
