@@ -1,16 +1,19 @@
-# The bundled CUDA programs, and the demonstration that runs them under the shim.
+# The bundled CUDA programs, and the demonstration that runs a few of them under the shim.
 
-WORKLOADS := $(patsubst %.cu,$(BUILD)/%,$(sort $(wildcard workloads/*.cu)))
-WORKLOAD_FLAGS := -std=c++17 -O2 -g -lineinfo -arch=sm_75 -Werror all-warnings \
+WORKLOAD_NAMES := $(sort $(basename $(notdir $(wildcard workloads/*.cu))))
+WORKLOADS := $(WORKLOAD_NAMES:%=$(BUILD)/workloads/%)
+DEMO_WORKLOADS := $(addprefix $(BUILD)/workloads/,jacobi transpose reduction)
+WORKLOAD_HEADERS := $(wildcard workloads/*.cuh workloads/*/*.cuh workloads/*/*.h)
+WORKLOAD_FLAGS := -std=c++17 -O2 -g -lineinfo -Werror all-warnings \
 	-Xcompiler -Wall,-Wextra,-Werror -L$(CUDA_HOME)/lib
 
 .PHONY: workloads run-demo
 workloads: $(WORKLOADS)
 test-programs: workloads
 
-$(BUILD)/workloads/%: workloads/%.cu workloads/workload.cuh
+$(BUILD)/workloads/%: workloads/%.cu $(WORKLOAD_HEADERS)
 	@mkdir -p $(@D)
-	$(NVCC) $(WORKLOAD_FLAGS) $< -o $@
+	$(NVCC) $(WORKLOAD_FLAGS) -arch=sm_75 $< -o $@
 
-run-demo: all workloads
-	@workloads/demo.sh $(BUILD)/bin/warpcheck $(BUILD)/demo $(WORKLOADS)
+run-demo: all $(DEMO_WORKLOADS)
+	@workloads/demo.sh $(BUILD)/bin/warpcheck $(BUILD)/demo $(DEMO_WORKLOADS)

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Runs every variant of each workload under warpcheck, and merges the flawed ones into one page.
-# Fails if a result is wrong or a fixed twin gets an error or a warning.
+# Runs every variant of the given workloads under warpcheck, and merges the flawed ones into one page.
+# Fails if a result is wrong or the last variant gets an error or a warning.
 set -eu
 
 if [ $# -lt 3 ]; then
@@ -16,11 +16,12 @@ mkdir -p "$output/flawed" "$output/fixed"
 
 for workload; do
     name=$(basename "$workload")
+    last=$("$workload" --list | tail -n 1)
     for variant in $("$workload" --list); do
         printf '\n==== %s %s ====\n' "$name" "$variant"
-        if [ "$variant" = fixed ]; then
-            "$warpcheck" run --trace "$output/fixed/$name" --fail-on warning -- "$workload" fixed
-            echo "$name fixed: no error and no warning"
+        if [ "$variant" = "$last" ]; then
+            "$warpcheck" run --trace "$output/fixed/$name" --fail-on warning -- "$workload" "$last"
+            echo "$name $last: no error and no warning"
         else
             "$warpcheck" run --trace "$output/flawed/$name-$variant" -- "$workload" "$variant"
         fi

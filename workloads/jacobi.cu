@@ -2,14 +2,11 @@
 // The upper and the lower half of the grid are meant to be swept at the same time, on two streams.
 #include "workload.cuh"
 
-#include <algorithm>
-#include <cmath>
 #include <numeric>
 
 constexpr int MAX_ROUNDS = 4;
-constexpr int SWEEPS_PER_ROUND = 24; // a convergence test ends each round
+constexpr int SWEEPS_PER_ROUND = 24; // then a convergence test; even, so the result ends in u
 constexpr double TOLERANCE = 1e-6;
-constexpr int WARP = 32;
 constexpr int BLOCK_ROWS = 8;
 const dim3 BLOCK(WARP, BLOCK_ROWS);
 
@@ -71,7 +68,7 @@ static bool has_converged(const float *row_sums, int n, int sweeps, float millis
 }
 
 // Computes the right answer, and so its faults go unnoticed. Returns the number of sweeps.
-static int solve_flawed(Grids &grids)
+static int solve_flawed(Grids grids)
 {
     const int n = grids.n;
     const Rows upper{0, n / 2}, lower{n / 2, n};
@@ -132,7 +129,7 @@ static void queue_sweep(const Grids &grids, const Half (&halves)[2])
     CHECK(cudaStreamWaitEvent(halves[1].stream, halves[0].swept));
 }
 
-static int solve_fixed(Grids &grids)
+static int solve_fixed(Grids grids)
 {
     const int n = grids.n;
     Half halves[2] = {{{0, n / 2}, nullptr, nullptr}, {{n / 2, n}, nullptr, nullptr}};
@@ -193,29 +190,35 @@ static bool matches_host(const std::vector<float> &result, const std::vector<flo
                       [](float a, float b) { return std::fabs(a - b) <= 1e-5f * a; });
 }
 
-int main(int argc, char **argv)
-{
-    const Variant<int (*)(Grids &)> variants[] = {{"flawed", solve_flawed}, {"fixed", solve_fixed}};
-    auto [variant, n] = parse_arguments(argc, argv, variants, {2, 256, 8192});
+using Method = int (*)(Grids);
 
-    std::vector<float> source(static_cast<size_t>(n) * n);
+static bool relax(Method method, int n)
+{
+    std::vector<float> source(static_cast<size_t>(n) * n), result(source.size());
     for (size_t i = 0; i < source.size(); i++)
         source[i] = static_cast<float>(1 + i % 13) / 64;
 
-    size_t bytes = source.size() * sizeof(float);
-    Grids grids{nullptr, nullptr, nullptr, n};
-    CHECK(cudaMalloc(&grids.u, bytes));
-    CHECK(cudaMalloc(&grids.next, bytes));
-    CHECK(cudaMalloc(&grids.source, bytes));
-    CHECK(cudaMemset(grids.u, 0, bytes));
-    CHECK(cudaMemcpy(grids.source, source.data(), bytes, cudaMemcpyHostToDevice));
+    int sweeps = 0;
+    while (stopwatch.end_to_end()) {
+        DeviceArray<float> u(source.size()), next(source.size()), device_source(source);
+        while (stopwatch.kernels()) {
+            u.clear();
+            sweeps = method({u.data, next.data, device_source.data, n});
+        }
+        u.copy_to(result);
+    }
+    stopwatch.count_work(3.0 * sweeps * source.size() * sizeof(float), "bytes");
+    return matches_host(result, source, n, sweeps);
+}
 
-    int sweeps = variant.function(grids);
-
-    std::vector<float> result(source.size());
-    CHECK(cudaMemcpy(result.data(), grids.u, bytes, cudaMemcpyDeviceToHost));
-    CHECK(cudaFree(grids.u));
-    CHECK(cudaFree(grids.next));
-    CHECK(cudaFree(grids.source));
-    return conclude("jacobi", variant.name, n, matches_host(result, source, n, sweeps));
+int main(int argc, char **argv)
+{
+    const Workload workload{"jacobi",
+                            "Poisson's equation in 2D, solved by Jacobi iteration",
+                            {"the grid's side", 2, 256, 4096, 8192}};
+    const Variant<Method> variants[] = {
+        {"flawed", solve_flawed, "Waits after every sweep, leaks, and ignores its errors"},
+        {"fixed", solve_fixed, "Events order the two streams; every call is checked"},
+    };
+    return run_workload(argc, argv, workload, variants, relax);
 }

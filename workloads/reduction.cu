@@ -1,146 +1,163 @@
-// Finds the mean and the variance of SIZE samples. Each block reduces its own; the host merges
-// them.
-#include "workload.cuh"
+// Sums 32-bit integers, modulo 2^32. Each launch leaves one sum a block, until one is left.
+#include "support/reduce.cuh"
 
-#include <cmath>
+#include <numeric>
 
 constexpr int BLOCK = 256;
-constexpr int WARP = 32;
 
-struct Moments {
-    float count, mean, squares; // squares: the sum of squared distances from the mean
-};
-
-__device__ Moments merge(Moments a, Moments b)
+__device__ unsigned own_value(const unsigned *__restrict__ in, size_t n)
 {
-    float count = a.count + b.count;
-    float distance = b.mean - a.mean;
-    float shift = distance * b.count / fmaxf(count, 1.0f);
-    return {count, a.mean + shift, a.squares + b.squares + distance * shift * a.count};
+    size_t i = thread_index();
+    return i < n ? in[i] : 0;
 }
 
-__device__ Moments own_sample(const float *samples, size_t n)
+// Nothing makes a step wait for the one before it, so a warp may add a sum that is not yet there.
+__global__ void reduce_racy(unsigned *out, const unsigned *__restrict__ in, size_t n)
 {
-    size_t i = static_cast<size_t>(blockIdx.x) * BLOCK + threadIdx.x;
-    return i < n ? Moments{1, samples[i], 0} : Moments{};
+    __shared__ unsigned partial[BLOCK];
+    unsigned i = threadIdx.x;
+    partial[i] = own_value(in, n);
+    __syncthreads();
+
+    for (unsigned step = 1; step < BLOCK; step *= 2)
+        if (i % (2 * step) == 0)
+            partial[i] += partial[i + step];
+    if (i == 0)
+        out[blockIdx.x] = partial[0];
 }
 
 // The threads that still work are spread over all warps, so every warp runs with few lanes.
-__global__ void reduce_modulo(Moments *out, const float *__restrict__ samples, size_t n)
+__global__ void reduce_modulo(unsigned *out, const unsigned *__restrict__ in, size_t n)
 {
-    __shared__ Moments partial[BLOCK];
+    __shared__ unsigned partial[BLOCK];
     unsigned i = threadIdx.x;
-    partial[i] = own_sample(samples, n);
+    partial[i] = own_value(in, n);
     __syncthreads();
 
     for (unsigned step = 1; step < BLOCK; step *= 2) {
         if (i % (2 * step) == 0) // expect(modulo): warp-divergence
-            partial[i] = merge(partial[i], partial[i + step]);
+            partial[i] += partial[i + step];
         __syncthreads();
     }
-    if (threadIdx.x == 0)
+    if (i == 0)
         out[blockIdx.x] = partial[0];
 }
 
 // The working threads are now adjacent, but their elements are a power of two apart.
-__global__ void reduce_strided(Moments *out, const float *__restrict__ samples, size_t n)
+__global__ void reduce_strided(unsigned *out, const unsigned *__restrict__ in, size_t n)
 {
-    __shared__ Moments partial[BLOCK];
-    partial[threadIdx.x] = own_sample(samples, n);
+    __shared__ unsigned partial[BLOCK];
+    partial[threadIdx.x] = own_value(in, n);
     __syncthreads();
 
     for (unsigned step = 1; step < BLOCK; step *= 2) {
         unsigned i = 2 * step * threadIdx.x;
         if (i < BLOCK)
-            partial[i] = merge(partial[i], partial[i + step]); // expect(strided): bank-conflict
+            partial[i] += partial[i + step]; // expect(strided): bank-conflict
         __syncthreads();
     }
     if (threadIdx.x == 0)
         out[blockIdx.x] = partial[0];
 }
 
-__device__ Moments merge_across_warp(Moments own)
+// Adjacent threads add adjacent elements.
+__global__ void reduce_sequential(unsigned *out, const unsigned *__restrict__ in, size_t n)
 {
-    constexpr unsigned ALL_LANES = 0xffffffff;
-    for (int distance = WARP / 2; distance > 0; distance /= 2)
-        own = merge(own, {__shfl_xor_sync(ALL_LANES, own.count, distance),
-                          __shfl_xor_sync(ALL_LANES, own.mean, distance),
-                          __shfl_xor_sync(ALL_LANES, own.squares, distance)});
-    return own;
-}
-
-// Warps reduce in registers with every lane at work; shared memory holds one value a warp.
-__global__ void reduce_fixed(Moments *out, const float *__restrict__ samples, size_t n)
-{
-    __shared__ Moments partial[BLOCK / WARP];
-    Moments own = merge_across_warp(own_sample(samples, n));
-    if (threadIdx.x % WARP == 0)
-        partial[threadIdx.x / WARP] = own;
+    __shared__ unsigned partial[BLOCK];
+    unsigned i = threadIdx.x;
+    partial[i] = own_value(in, n);
     __syncthreads();
 
-    if (threadIdx.x < WARP) {
-        own = merge_across_warp(threadIdx.x < BLOCK / WARP ? partial[threadIdx.x] : Moments{});
-        if (threadIdx.x == 0)
-            out[blockIdx.x] = own;
+    for (unsigned half = BLOCK / 2; half > 0; half /= 2) {
+        if (i < half)
+            partial[i] += partial[i + half];
+        __syncthreads();
     }
+    if (i == 0)
+        out[blockIdx.x] = partial[0];
 }
 
-using Kernel = void (*)(Moments *, const float *, size_t);
-
-static std::vector<Moments> reduce_on_device(Kernel kernel, const std::vector<float> &samples)
+__global__ void reduce_shuffle(unsigned *out, const unsigned *__restrict__ in, size_t n)
 {
-    std::vector<Moments> blocks(blocks_for(samples.size(), BLOCK));
-    size_t sample_bytes = samples.size() * sizeof(float);
-    size_t block_bytes = blocks.size() * sizeof(Moments);
-    float *device_samples;
-    Moments *device_blocks;
-    CHECK(cudaMalloc(&device_samples, sample_bytes));
-    CHECK(cudaMalloc(&device_blocks, block_bytes));
-    CHECK(cudaMemcpy(device_samples, samples.data(), sample_bytes, cudaMemcpyHostToDevice));
-
-    kernel<<<blocks.size(), BLOCK>>>(device_blocks, device_samples, samples.size());
-    CHECK(cudaGetLastError());
-
-    CHECK(cudaMemcpy(blocks.data(), device_blocks, block_bytes, cudaMemcpyDeviceToHost));
-    CHECK(cudaFree(device_samples));
-    CHECK(cudaFree(device_blocks));
-    return blocks;
+    unsigned sum = block_reduce<BLOCK>(own_value(in, n));
+    if (threadIdx.x == 0)
+        out[blockIdx.x] = sum;
 }
 
-// Compares the count, the sum and the sum of squares, from which mean and variance follow.
-static bool agree(const std::vector<Moments> &blocks, const std::vector<float> &samples)
-{
-    double count = 0, sum = 0, squares = 0;
-    for (const Moments &block : blocks) {
-        count += block.count;
-        sum += double{block.count} * block.mean;
-        squares += block.squares + double{block.count} * block.mean * block.mean;
-    }
-    std::printf("mean %.4f, variance %.4f\n", sum / count,
-                squares / count - (sum / count) * (sum / count));
+constexpr int LOADS = 8, UNROLLED_SHARE = BLOCK * LOADS * 4;
 
-    double true_sum = 0, true_squares = 0;
-    for (double sample : samples) {
-        true_sum += sample;
-        true_squares += sample * sample;
+// So far a block has spent longer on its tree than on its loads. Here a thread first adds 32 values
+// by itself, which leaves the kernel bound by memory.
+__global__ void reduce_unrolled(unsigned *out, const unsigned *__restrict__ in, size_t n)
+{
+    size_t first = static_cast<size_t>(blockIdx.x) * UNROLLED_SHARE;
+    unsigned sum = 0;
+    if (first + UNROLLED_SHARE <= n) {
+#pragma unroll
+        for (int i = 0; i < LOADS; i++) {
+            uint4 four = reinterpret_cast<const uint4 *>(in + first)[i * BLOCK + threadIdx.x];
+            sum += four.x + four.y + four.z + four.w;
+        }
+    } else {
+        for (size_t i = first + threadIdx.x; i < n; i += BLOCK)
+            sum += in[i];
     }
-    return count == samples.size() && std::fabs(sum - true_sum) <= 1e-5 * true_sum &&
-           std::fabs(squares - true_squares) <= 1e-5 * true_squares;
+    sum = block_reduce<BLOCK>(sum);
+    if (threadIdx.x == 0)
+        out[blockIdx.x] = sum;
+}
+
+struct Method {
+    void (*kernel)(unsigned *, const unsigned *, size_t);
+    int block_share = BLOCK;
+};
+
+static unsigned sum_on_device(Method method, const std::vector<unsigned> &values)
+{
+    size_t most_sums = blocks_for(values.size(), method.block_share);
+    DeviceArray<unsigned> input(values), even(most_sums), odd(most_sums);
+    unsigned *sums = nullptr;
+    while (stopwatch.kernels()) {
+        sums = input.data;
+        size_t count = values.size();
+        do {
+            unsigned *out = sums == even.data ? odd.data : even.data;
+            size_t blocks = blocks_for(count, method.block_share);
+            method.kernel<<<blocks, BLOCK>>>(out, sums, count);
+            CHECK(cudaGetLastError());
+            sums = out;
+            count = blocks;
+        } while (count > 1);
+    }
+    unsigned sum;
+    CHECK(cudaMemcpy(&sum, sums, sizeof sum, cudaMemcpyDeviceToHost));
+    return sum;
+}
+
+static bool reduce(Method method, int n)
+{
+    std::vector<unsigned> values(n);
+    for (int i = 0; i < n; i++)
+        values[i] = noise(1, i);
+
+    stopwatch.count_work(1.0 * n * sizeof(unsigned), "bytes");
+    unsigned sum = 0;
+    while (stopwatch.end_to_end())
+        sum = sum_on_device(method, values);
+    return sum == std::accumulate(values.begin(), values.end(), 0u);
 }
 
 int main(int argc, char **argv)
 {
-    const Variant<Kernel> variants[] = {
-        {"modulo", reduce_modulo},
-        {"strided", reduce_strided},
-        {"fixed", reduce_fixed},
+    const Workload workload{
+        "reduction", "The sum of an array", {"elements", 1, 1 << 18, 1 << 30, 1 << 30}};
+    const Variant<Method> variants[] = {
+        {"racy", {reduce_racy}, "A tree in shared memory, its barriers missing", Result::racy},
+        {"modulo", {reduce_modulo}, "A barrier after each step; a modulo picks who works"},
+        {"strided", {reduce_strided}, "Adjacent threads work, on elements far apart"},
+        {"sequential", {reduce_sequential}, "Adjacent threads work on adjacent elements"},
+        {"shuffle", {reduce_shuffle}, "Warps reduce in registers"},
+        {"fixed", {reduce_unrolled, UNROLLED_SHARE}, "Eight unrolled 16-byte loads a thread"},
     };
-    auto [variant, n] = parse_arguments(argc, argv, variants, {1, 1 << 19, 1 << 28});
-
-    std::vector<float> samples(n);
-    for (size_t i = 0; i < samples.size(); i++)
-        samples[i] = static_cast<float>(i * 7919 % 1009 + 1) / 100;
-
-    std::vector<Moments> blocks = reduce_on_device(variant.function, samples);
-    return conclude("reduction", variant.name, n, agree(blocks, samples));
+    return run_workload(argc, argv, workload, variants, reduce);
 }

@@ -1,0 +1,1 @@
+"""Runs the workloads: `check` under warpcheck for `make suite`, `bench` for `make bench`."""

@@ -1,0 +1,69 @@
+"""One variant's run under warpcheck, and whether it went as declared."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+from .programs import Problem, Variant
+
+
+@dataclass
+class Outcome:
+    variant: Variant
+    expected: set[Problem]
+    is_last: bool
+    status: int
+    stdout: str
+    report: dict[str, Any]  # empty if none was written
+
+    @property
+    def run(self) -> dict[str, Any]:
+        return dict(self.report.get("run", {}))
+
+    @property
+    def verdict(self) -> tuple[str, str]:
+        """The size and the result, from the closing line `NAME VARIANT SIZE: result ...`."""
+        head, found, result = self.stdout.rstrip().rpartition("\n")[2].partition(": result ")
+        return (head.split()[-1], result) if found else ("", "missing")
+
+    def rules(self, *severities: str) -> list[str]:
+        findings = self.report.get("findings", [])
+        return list(dict.fromkeys(f["rule"] for f in findings if f["severity"] in severities))
+
+    def problems(self) -> set[Problem]:
+        return {
+            Problem(PurePath(place.get("file", "?")).name, place.get("line", 0), finding["rule"])
+            for finding in self.report.get("findings", [])
+            if finding["severity"] != "note"
+            for place in [finding.get("location", {})]
+        }
+
+    def uncheckable(self) -> set[Problem]:
+        """A GPU lacks the evidence for some rules. The CPU device has no such excuse."""
+        if self.run.get("device", {}).get("kind") != "gpu":
+            return set()
+        return {problem for problem in self.expected if problem.rule not in self.run["checked"]}
+
+    def total(self, *metrics: str) -> int | None:
+        """The sum over the measured kernels; None unless each of them has every one."""
+        measured = [k["metrics"] for k in self.report.get("kernels", []) if k.get("metrics")]
+        if not measured or any(name not in kernel for kernel in measured for name in metrics):
+            return None
+        return sum(int(kernel[name]) for kernel in measured for name in metrics)
+
+    def faults(self) -> list[str]:
+        if not self.report:
+            return [f"warpcheck wrote no report (status {self.status})"]
+        faults = []
+        if self.status or self.verdict[1] == "missing":
+            faults.append(f"the result is {self.verdict[1]} (status {self.status})")
+        elif not self.report["kernels"] or "on the CPU instead" in self.stdout:
+            faults.append("the result did not come from the device")
+        found = self.problems()
+        faults += [f"missing {p}" for p in sorted(self.expected - found - self.uncheckable())]
+        faults += [f"unexpected {p}" for p in sorted(found - self.expected)]
+        if self.is_last and self.expected:
+            faults.append("the last variant must declare no error and no warning")
+        return faults
