@@ -1,4 +1,4 @@
-"""What recording costs, without the report: `make bench-shim`."""
+"""What the shim adds to the start of a process, without the report: `make bench-shim`."""
 
 import os
 import statistics
@@ -6,14 +6,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 SHIM, CALL_LOOP = sys.argv[1:]
-CALLS = 1_000_000
 
 
 def added_cost(command, repeats):
-    """The median seconds that the shim adds, and the bytes of one trace."""
+    """The median seconds that the shim adds."""
     differences = []
     for _ in range(repeats):
         with tempfile.TemporaryDirectory() as folder:
@@ -25,13 +23,15 @@ def added_cost(command, repeats):
                 subprocess.run(command, env=os.environ | env, check=True, capture_output=True)
                 seconds.append(time.perf_counter() - start)
             differences.append(seconds[1] - seconds[0])
-            size = sum(path.stat().st_size for path in Path(folder).iterdir())
-    return statistics.median(differences), size
+    return statistics.median(differences)
 
 
-print(f"start of a process with no CUDA  {added_cost(['true'], 200)[0] * 1e3:.1f} ms")
-start_up, _ = added_cost([CALL_LOOP, "1"], 50)
-print(f"start of a CUDA program          {start_up * 1e3:.0f} ms")
-loop, size = added_cost([CALL_LOOP, str(CALLS)], 7)
-each = (loop - start_up) / CALLS
-print(f"a call in a loop                 {each * 1e6:.1f} us, {size / CALLS:.0f} bytes")
+print(f"start of a CUDA program  {added_cost([CALL_LOOP, '1'], 50) * 1e3:.1f} ms")
+for words in (
+    ["true"],
+    ["bash", "-c", ":"],
+    [sys.executable, "-c", "1"],
+    ["make", "-v"],
+    ["gcc", "-v"],
+):
+    print(f"start of {os.path.basename(words[0]):<15} {added_cost(words, 100) * 1e3:.1f} ms")
