@@ -1,5 +1,6 @@
-# The fuzzers, and the unit tests under sanitizers. Each kind has a build folder of its own.
+# The fuzzers, and tests under sanitizers. Each kind has a build folder of its own.
 
+COMMA := ,
 CLANG ?= clang
 FUZZ_SECONDS ?= 600
 FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer,%,$(basename $(wildcard tests/fuzz/*_fuzzer.*)))
@@ -22,7 +23,7 @@ $(patsubst %,$(BUILD)/%_fuzzer,trace line_table suppressions): $(BUILD)/%_fuzzer
 		$(BUILD)/obj/tests/fuzz/%_fuzzer.o $(BUILD)/obj/report.a $(BUILD)/obj/trace.a
 	$(CC) -pthread $(LDFLAGS) $^ $(REPORT_LIBS) -o $@
 
-$(BUILD)/matrix_market_fuzzer: tests/fuzz/matrix_market_fuzzer.cpp $(wildcard workloads/*.h*)
+$(BUILD)/matrix_market_fuzzer: tests/fuzz/matrix_market_fuzzer.cpp $(wildcard workloads/problems/*.h)
 	$(CC) --driver-mode=g++ -std=c++17 -Wall -Wextra -Werror -I. $(CFLAGS) $(LDFLAGS) $< -o $@
 
 $(BUILD)/%/seeded:
@@ -37,12 +38,26 @@ run-fuzzer-%: $(BUILD)/%_fuzzer $(BUILD)/%/seeded
 	then echo "$*: $$(grep ^Done log)"; \
 	else tail -n 40 log; echo "$*: failed; the input is in $(BUILD)/$*"; exit 1; fi
 
-# Threads run blocks of a kernel, host functions, and calls into the shim.
-.PHONY: sanitize run-units
+# $(1): the folder; $(2): the sanitizers; $(3): the goals
+sanitized = $(MAKE) $(CONTINUE_FLAGS) BUILD=$(BUILD)/$(1) CUDA_HOME='$(CUDA_HOME)' SANITIZERS=$(2) \
+	CFLAGS='-O1 -g -fsanitize=$(2) -fno-sanitize-recover=all' LDFLAGS=-fsanitize=$(2) $(3)
+SANITIZED_PYTEST = WARPCHECK_BUILD='$(abspath $(BUILD))' CUDA_HOME='$(abspath $(CUDA_HOME))' \
+	SANITIZERS=$(SANITIZERS) $(PYTHON) -m pytest -n auto $(PYTEST_FLAGS)
+
+.PHONY: sanitize sanitize-memory sanitize-threads run-sanitized-units run-sanitized-programs
 sanitize: setup
 	@$(PACKAGES) install tests
-	@$(MAKE) $(CONTINUE_FLAGS) BUILD=$(BUILD)/asan CUDA_HOME='$(CUDA_HOME)' \
-		CFLAGS='-O1 -g $(MEMORY_CHECKS)' LDFLAGS='$(MEMORY_CHECKS)' run-units
+	@$(MAKE) --no-print-directory sanitize-memory
+	@$(MAKE) --no-print-directory sanitize-threads
 
-run-units: $(UNIT_TESTS)
-	@WARPCHECK_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest -n auto tests/test_units.py
+sanitize-memory:
+	@$(call sanitized,asan,address$(COMMA)undefined,run-sanitized-units)
+
+sanitize-threads:
+	@$(call sanitized,tsan,thread,run-sanitized-programs)
+
+run-sanitized-units: all $(UNIT_TESTS)
+	@$(SANITIZED_PYTEST) tests/test_units.py tests/sanitized/programs_check.py
+
+run-sanitized-programs: all
+	@$(SANITIZED_PYTEST) tests/sanitized/programs_check.py

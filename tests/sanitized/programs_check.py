@@ -1,0 +1,33 @@
+"""Whole runs with a product that `make sanitize` has built: the shim, the CPU device and the report.
+
+A sanitizer's runtime must be in the program, so each is built with the same one.
+"""
+
+import os
+
+import pytest
+from harness import DEBUG, ROOT, check, nvcc
+
+FLAGS = [f"-Xcompiler=-fsanitize={name}" for name in os.environ["SANITIZERS"].split(",")]
+ENV = {"UBSAN_OPTIONS": "print_stacktrace=1", "TSAN_OPTIONS": "second_deadlock_stack=1"}
+RUNS = {
+    "host threads in the shim": ("shim/faults.cu", "threads"),
+    "host threads past the limit": ("shim/faults.cu", "threads"),
+    "host threads on streams": ("runtime/situations.cu", "threads"),
+    "host functions": ("runtime/situations.cu", "long-queue"),
+    "blocks that wait for each other": ("engine/threads.cu",),
+    "blocks on several cores": (ROOT / "workloads/reduction.cu",),
+    "a solver": (ROOT / "workloads/jacobi.cu",),
+}
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_is_clean(name, tmp_path):
+    source, *arguments = RUNS[name]
+    options = ["--cpu-threads=4", "--html", tmp_path / "page", "--sarif", tmp_path / "sarif"]
+    options += ["--trace-limit=8K"] if "limit" in name else []
+    outcome = check(nvcc(source, *DEBUG, *FLAGS), *arguments, options=options, env=ENV)
+    assert "Sanitizer" not in outcome.stderr and "runtime error" not in outcome.stderr, (
+        outcome.stderr
+    )
+    assert outcome.status == 0 and outcome.report["run"]["calls"]
