@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -26,9 +27,7 @@ static bool is_void(const struct definedness *definedness)
 
 struct definedness *definedness_create(uint64_t size, unsigned char *host_bytes)
 {
-    /* The spare word lets any 64 bits be read from two words. */
-    struct definedness *definedness =
-        calloc(1, sizeof *definedness + (size / WORD_BITS + 2) * sizeof(uint64_t));
+    struct definedness *definedness = calloc(1, definedness_bytes(size));
     if (definedness) {
         definedness->size = size;
         definedness->generation = load(&current_generation);
@@ -99,7 +98,13 @@ void definedness_spoil(struct definedness *definedness, uint64_t offset, uint64_
         ;
 }
 
-static void advance(struct definedness *definedness)
+void definedness_reset(struct definedness *definedness)
+{
+    memset(definedness->bits, 0, definedness_bytes(definedness->size) - sizeof *definedness);
+    definedness->written_until = 0;
+}
+
+void definedness_advance(struct definedness *definedness)
 {
     uint64_t word = definedness->written_until / WORD_BITS;
     while (definedness->bits[word] == UINT64_MAX)
@@ -126,7 +131,7 @@ static void catch_up(struct definedness *definedness)
 {
     if (definedness->host_bytes && definedness->written_until < definedness->size)
         accept_touched_pages(definedness);
-    advance(definedness);
+    definedness_advance(definedness);
 }
 
 bool definedness_enter(struct definedness *definedness, uint64_t launch)

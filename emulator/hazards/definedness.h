@@ -35,12 +35,22 @@ void definedness_forget_all(void);
  * bytes count as written. */
 bool definedness_enter(struct definedness *definedness, uint64_t launch);
 
+/* For memory that one thread owns. */
+void definedness_reset(struct definedness *definedness);
+void definedness_advance(struct definedness *definedness);
+
 /* Bit i says that the byte at offset + i is unwritten. The size is at most 64. */
 uint64_t definedness_gaps(const struct definedness *definedness, uint64_t offset, unsigned size);
 bool definedness_has_gap(const struct definedness *definedness, uint64_t offset, uint64_t size);
 void definedness_write(struct definedness *definedness, uint64_t offset, uint64_t size);
 /* The bytes in `gaps` received copies of unwritten ones. */
 void definedness_spoil(struct definedness *definedness, uint64_t offset, uint64_t gaps);
+
+static inline uint64_t definedness_bytes(uint64_t size)
+{
+    /* The spare word lets any 64 bits be read from two words. */
+    return sizeof(struct definedness) + (size / 64 + 2) * sizeof(uint64_t);
+}
 
 static inline uint64_t low_bits(unsigned count)
 {

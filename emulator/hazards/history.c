@@ -1,0 +1,192 @@
+#include "emulator/hazards/history.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    MOST_TOUCHES = 1 << (CAPACITY_CLASSES - 1),
+    MOST_CHUNK_TOUCHES = 1 << 15,
+    /* Larger tables are mapped, so that a launch pays only for the part that it touches. */
+    MOST_CLEARED_BYTES = 256 << 10,
+    MEMORY_SHARE = 2, /* touches may take half of the machine's memory */
+};
+
+struct touch_chunk {
+    struct touch_chunk *next;
+    size_t count;
+    struct touch touches[];
+};
+
+struct line_table {
+    size_t bytes;
+    struct line lines[];
+};
+
+void history_begin(struct history *history)
+{
+    static int64_t budget;
+    if (!budget)
+        budget = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / MEMORY_SHARE;
+    pthread_mutex_init(&history->lock, NULL);
+    history->bytes_left = budget;
+}
+
+static void free_table(void *pointer)
+{
+    struct line_table *table = pointer;
+    if (table && table->bytes > MOST_CLEARED_BYTES)
+        munmap(table, table->bytes);
+    else
+        free(table);
+}
+
+void history_end(struct history *history)
+{
+    map_clear(&history->allocations, free_table);
+    pthread_mutex_destroy(&history->lock);
+}
+
+static struct line_table *new_table(const struct memory_span *span)
+{
+    size_t bytes = sizeof(struct line_table) + (span->size / LINE_BYTES + 2) * sizeof(struct line);
+    struct line_table *table = bytes > MOST_CLEARED_BYTES
+                                   ? mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
+                                   : calloc(1, bytes);
+    if (!table || table == MAP_FAILED)
+        return NULL;
+    table->bytes = bytes;
+    return table;
+}
+
+static void *lost(struct history *history)
+{
+    __atomic_store_n(&history->has_lost_some, true, __ATOMIC_RELAXED);
+    return NULL;
+}
+
+struct line *history_lines(struct history *history, const struct memory_span *span)
+{
+    pthread_mutex_lock(&history->lock);
+    struct map_entry *entry = map_add(&history->allocations, &span->start, sizeof span->start);
+    if (entry && !entry->pointer)
+        entry->pointer = new_table(span);
+    struct line_table *table = entry ? entry->pointer : NULL;
+    pthread_mutex_unlock(&history->lock);
+    return table ? table->lines : lost(history);
+}
+
+static bool add_chunk(struct touch_pool *pool)
+{
+    size_t count =
+        pool->chunks ? smaller(2 * pool->chunks->count, MOST_CHUNK_TOUCHES) : MOST_TOUCHES;
+    size_t bytes = sizeof(struct touch_chunk) + count * sizeof(struct touch);
+    bool is_allowed = __atomic_sub_fetch(&pool->history->bytes_left, bytes, __ATOMIC_RELAXED) >= 0;
+    struct touch_chunk *chunk = is_allowed ? malloc(bytes) : NULL;
+    if (!chunk)
+        return false;
+    *chunk = (struct touch_chunk){pool->chunks, count};
+    pool->chunks = chunk;
+    pool->unused = chunk->touches;
+    pool->unused_count = count;
+    return true;
+}
+
+static struct touch *take(struct touch_pool *pool, unsigned capacity_class)
+{
+    struct touch *touches = pool->returned[capacity_class];
+    if (touches) {
+        pool->returned[capacity_class] = (struct touch *)(uintptr_t)touches->bytes;
+        return touches;
+    }
+    size_t count = (size_t)1 << capacity_class;
+    if (count > pool->unused_count && !add_chunk(pool))
+        return lost(pool->history);
+    pool->unused_count -= count;
+    pool->unused += count;
+    return pool->unused - count;
+}
+
+void touch_pool_free(struct touch_pool *pool)
+{
+    while (pool->chunks) {
+        struct touch_chunk *next = pool->chunks->next;
+        free(pool->chunks);
+        pool->chunks = next;
+    }
+}
+
+void line_lock(struct line *line)
+{
+    while (__atomic_exchange_n(&line->is_locked, true, __ATOMIC_ACQUIRE))
+        sched_yield();
+}
+
+void line_compact(struct line *line)
+{
+    unsigned kept = 0;
+    for (unsigned i = 0; i < line->count; i++)
+        if (line->touches[i].bytes)
+            line->touches[kept++] = line->touches[i];
+    line->count = kept;
+}
+
+static bool make_room(struct line *line, struct touch_pool *pool)
+{
+    if (!line->touches)
+        return (line->touches = take(pool, 0));
+    if (line->count < 1U << line->capacity_class)
+        return true;
+    if (line->count == MOST_TOUCHES) {
+        line->touches[0].bytes = 0;
+        line_compact(line);
+        return true;
+    }
+    struct touch *larger = take(pool, line->capacity_class + 1);
+    if (!larger)
+        return false;
+    memcpy(larger, line->touches, line->count * sizeof *larger);
+    line->touches->bytes = (uintptr_t)pool->returned[line->capacity_class];
+    pool->returned[line->capacity_class++] = line->touches;
+    line->touches = larger;
+    return true;
+}
+
+bool touch_extend(struct touch *touch, uint64_t bytes, uint32_t thread)
+{
+    unsigned first = __builtin_ctzll(bytes), last = LINE_BYTES - 1 - __builtin_clzll(bytes);
+    if (touch->step) {
+        if (first < touch->origin || touch_thread(touch, first) != thread ||
+            last >= touch_thread_end(touch, first))
+            return false;
+    } else if (thread != touch->thread) {
+        unsigned origin = __builtin_ctzll(touch->bytes);
+        if (touch->bytes >> first || last - first >= first - origin)
+            return false;
+        touch->origin = origin;
+        touch->pitch = first - origin;
+        touch->step = thread - touch->thread;
+    }
+    touch->bytes |= bytes;
+    touch->spans_warps |= thread / WARP_SIZE != touch->thread / WARP_SIZE;
+    return true;
+}
+
+static bool is_alike(const struct touch *a, const struct touch *b)
+{
+    return a->site == b->site && a->block == b->block && a->time == b->time &&
+           a->spread == b->spread && a->is_signal == b->is_signal;
+}
+
+void line_add(struct line *line, const struct touch *touch, struct touch_pool *pool)
+{
+    for (unsigned i = line->count; !touch->step && i-- > 0;)
+        if (is_alike(&line->touches[i], touch) &&
+            touch_extend(&line->touches[i], touch->bytes, touch->thread))
+            return;
+    if (make_room(line, pool))
+        line->touches[line->count++] = *touch;
+}

@@ -1,0 +1,89 @@
+/* The accesses that a later one may still race with, kept for each 64-byte line of memory. One
+ * record stands for many threads, so a regular pattern needs one or two a line. */
+#ifndef EMULATOR_HAZARDS_HISTORY_H
+#define EMULATOR_HAZARDS_HISTORY_H
+
+#include <pthread.h>
+
+#include "emulator/execute/machine.h"
+
+enum {
+    LINE_BYTES = 64,
+    CAPACITY_CLASSES = 9, /* a line holds 1, 2, 4... 256 touches */
+};
+
+/* What threads of one block did to a line, at one site and time. The byte at offset i belongs to
+ * thread + step * ((i - origin) / pitch). */
+struct touch {
+    uint64_t bytes; /* a mask */
+    uint32_t block;
+    uint32_t time;
+    uint32_t site;
+    uint16_t thread;
+    int16_t step; /* if 0, origin and pitch are 0 too */
+    uint8_t origin;
+    uint8_t pitch;
+    uint8_t role; /* enum role */
+    uint8_t
+        spread; /* the distance to an older touch in the same role, which this one complements */
+    bool is_signal; /* a volatile write after a fence */
+    bool spans_warps;
+};
+
+struct line {
+    struct touch *touches; /* oldest first */
+    uint16_t count;
+    uint8_t capacity_class;
+    bool is_locked;
+};
+
+/* A launch's lines of global memory, and the budget for all its touches. */
+struct history {
+    pthread_mutex_t lock;
+    struct map allocations;
+    int64_t bytes_left;
+    bool has_lost_some;
+};
+
+/* A worker's supply of room for touches. */
+struct touch_pool {
+    struct history *history;
+    struct touch_chunk *chunks;
+    struct touch *unused;
+    size_t unused_count;
+    struct touch *returned[CAPACITY_CLASSES];
+};
+
+void history_begin(struct history *history);
+void history_end(struct history *history);
+/* The span's lines, from the one that holds its first byte. NULL when out of memory. */
+struct line *history_lines(struct history *history, const struct memory_span *span);
+void touch_pool_free(struct touch_pool *pool);
+
+void line_lock(struct line *line);
+/* Drops the touches that have no bytes left. */
+void line_compact(struct line *line);
+void line_add(struct line *line, const struct touch *touch, struct touch_pool *pool);
+
+/* Adds one thread's bytes to a touch, if they continue its pattern. */
+bool touch_extend(struct touch *touch, uint64_t bytes, uint32_t thread);
+
+static inline void line_unlock(struct line *line)
+{
+    __atomic_store_n(&line->is_locked, false, __ATOMIC_RELEASE);
+}
+
+static inline uint32_t touch_thread(const struct touch *touch, unsigned offset)
+{
+    return touch->thread +
+           (touch->step ? touch->step * ((offset - touch->origin) / touch->pitch) : 0);
+}
+
+/* The offset at which the next thread's bytes may start. */
+static inline unsigned touch_thread_end(const struct touch *touch, unsigned offset)
+{
+    return touch->step ? offset + touch->pitch - (offset - touch->origin) % touch->pitch
+                       : LINE_BYTES;
+}
+
+#endif

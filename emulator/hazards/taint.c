@@ -1,0 +1,147 @@
+/* Where taints are kept. */
+#include "emulator/hazards/taint.h"
+
+#include <string.h>
+
+#include "emulator/hazards/definedness.h"
+
+enum {
+    STACK_WORD = sizeof(uint64_t),
+    SLOT_GRAIN = sizeof(uint32_t),
+};
+
+struct register_taints {
+    struct register_taints *next; /* while unused */
+    uint32_t lanes;
+    struct taint by_lane[WARP_SIZE];
+};
+
+/* Frames are used again, but a register is written before it is read, which clears its taint. */
+struct frame_taints {
+    const struct frame *frame;
+    struct frame_taints *next;
+    size_t count;
+    struct register_taints *by_slot[];
+};
+
+static void give_back(struct warp_taints *taints, struct register_taints **held)
+{
+    (*held)->next = taints->unused;
+    taints->unused = *held;
+    *held = NULL;
+}
+
+void taints_reset(struct warp_taints *taints)
+{
+    if (!taints->is_tracing)
+        return;
+    taints->is_tracing = false;
+    for (struct frame_taints *frame = taints->frames; frame; frame = frame->next)
+        for (size_t i = 0; i < frame->count; i++)
+            if (frame->by_slot[i])
+                give_back(taints, &frame->by_slot[i]);
+    if (taints->stacks)
+        memset(taints->stacks, 0, taints->stack_words * WARP_SIZE * sizeof *taints->stacks);
+}
+
+static void start_tracing(struct warp *warp, struct warp_taints *taints)
+{
+    if (!taints->is_tracing)
+        warp_trace(warp, trace_instruction);
+    taints->is_tracing = true;
+}
+
+/* NULL if the running frame has never held a taint. */
+static struct register_taints **holder_of(const struct warp *warp, struct warp_taints *taints,
+                                          slot place)
+{
+    struct frame_taints *frame = taints->frames;
+    while (frame && frame->frame != warp->path->frame)
+        frame = frame->next;
+    return frame && place > 0 ? &frame->by_slot[place / SLOT_GRAIN] : NULL;
+}
+
+uint32_t tainted_lanes(const struct warp *warp, struct warp_taints *taints, slot place)
+{
+    struct register_taints **held = place > 0 ? holder_of(warp, taints, place) : NULL;
+    return held && *held ? (*held)->lanes : 0;
+}
+
+struct taint taint_of(const struct warp *warp, struct warp_taints *taints, slot place,
+                      unsigned lane)
+{
+    struct register_taints **held = holder_of(warp, taints, place);
+    return held && *held && (*held)->lanes >> lane & 1 ? (*held)->by_lane[lane] : (struct taint){0};
+}
+
+void taint_clear(const struct warp *warp, struct warp_taints *taints, slot place, uint32_t lanes)
+{
+    struct register_taints **held = place > 0 ? holder_of(warp, taints, place) : NULL;
+    if (held && *held && !((*held)->lanes &= ~lanes))
+        give_back(taints, held);
+}
+
+static void add_frame(struct warp *warp, struct warp_taints *taints)
+{
+    const struct frame *frame = warp->path->frame;
+    size_t count = frame->function->register_bytes / SLOT_GRAIN;
+    struct frame_taints *added =
+        arena_allocate(&warp->worker->arena, sizeof *added + count * sizeof(void *));
+    *added = (struct frame_taints){frame, taints->frames, count};
+    taints->frames = added;
+}
+
+void taint_set(struct warp *warp, struct warp_taints *taints, slot place, unsigned lane,
+               struct taint taint)
+{
+    if (!taint.flips || place <= 0)
+        return;
+    start_tracing(warp, taints);
+    if (!holder_of(warp, taints, place))
+        add_frame(warp, taints);
+    struct register_taints **held = holder_of(warp, taints, place);
+    if (!*held) {
+        *held =
+            taints->unused ? taints->unused : arena_allocate(&warp->worker->arena, sizeof **held);
+        taints->unused = (*held)->next;
+        (*held)->lanes = 0;
+    }
+    (*held)->lanes |= 1U << lane;
+    (*held)->by_lane[lane] = taint;
+}
+
+struct taint taint_of_stack(const struct warp_taints *taints, unsigned lane, uint64_t address,
+                            unsigned size)
+{
+    if (address / STACK_WORD >= taints->stack_words)
+        return (struct taint){0};
+    struct taint taint = taints->stacks[address / STACK_WORD * WARP_SIZE + lane];
+    taint.flips = taint.flips >> address % STACK_WORD * 8 & low_bits(size * 8);
+    return taint;
+}
+
+static void grow_stacks(struct warp *warp, struct warp_taints *taints, size_t words)
+{
+    size_t row = WARP_SIZE * sizeof *taints->stacks;
+    struct taint *larger = arena_allocate(&warp->worker->arena, words * row);
+    if (taints->stacks)
+        memcpy(larger, taints->stacks, taints->stack_words * row);
+    taints->stacks = larger;
+    taints->stack_words = words;
+}
+
+void taint_set_stack(struct warp *warp, struct warp_taints *taints, unsigned lane, uint64_t address,
+                     unsigned size, struct taint taint)
+{
+    size_t word = address / STACK_WORD;
+    if (word >= taints->stack_words && !taint.flips)
+        return;
+    if (word >= taints->stack_words)
+        grow_stacks(warp, taints, 2 * word + 1);
+    struct taint *held = &taints->stacks[word * WARP_SIZE + lane];
+    unsigned shift = address % STACK_WORD * 8;
+    uint64_t mask = low_bits(size * 8) << shift;
+    held->flips = (held->flips & ~mask) | (taint.flips << shift & mask);
+    if (taint.flips)
+        held->origin = taint.origin;
+}

@@ -1,0 +1,63 @@
+/* Follows values that nobody wrote through a warp's registers and stacks. A warp that loads none
+ * pays nothing. One that does runs each instruction on such a value twice, the second time with
+ * other bits in place of the unwritten ones; whatever differs depends on them. So masks, selections
+ * and padding need no rules of their own. */
+#ifndef EMULATOR_HAZARDS_TAINT_H
+#define EMULATOR_HAZARDS_TAINT_H
+
+#include "emulator/execute/access.h"
+#include "trace/sharing_defects.h"
+
+/* What an unwritten byte is XORed with. On zeros it gives a huge float or integer, and no NaN. */
+#define GARBAGE 0x7f
+
+/* The load that met unwritten bytes. */
+struct origin {
+    const struct site *site; /* NULL if there is none */
+    uint64_t address;
+    uint16_t thread;
+    uint8_t space;
+    bool is_computed; /* the value has been more than copied since */
+};
+
+/* Of one lane's value. */
+struct taint {
+    uint64_t flips; /* the bits that would differ, were the unwritten bytes garbage */
+    struct origin origin;
+};
+
+struct warp_taints {
+    bool is_tracing;
+    struct frame_taints *frames;
+    struct register_taints *unused;
+    struct taint *stacks; /* by 8 bytes of the stack, then by lane */
+    size_t stack_words;
+};
+
+void taints_reset(struct warp_taints *taints);
+/* Of a slot of the running frame. */
+struct taint taint_of(const struct warp *warp, struct warp_taints *taints, slot place,
+                      unsigned lane);
+void taint_set(struct warp *warp, struct warp_taints *taints, slot place, unsigned lane,
+               struct taint taint);
+/* Of up to 8 aligned bytes of a lane's stack. */
+struct taint taint_of_stack(const struct warp_taints *taints, unsigned lane, uint64_t address,
+                            unsigned size);
+void taint_set_stack(struct warp *warp, struct warp_taints *taints, unsigned lane, uint64_t address,
+                     unsigned size, struct taint taint);
+
+/* The lanes in which the slot is tainted. */
+uint32_t tainted_lanes(const struct warp *warp, struct warp_taints *taints, slot place);
+void taint_clear(const struct warp *warp, struct warp_taints *taints, slot place, uint32_t lanes);
+
+/* tracer.c. Runs an instruction in place of its handler. */
+void trace_instruction(struct warp *warp, const struct instruction *instruction);
+void report_use(struct warp *warp, const struct ptx_statement *statement, unsigned lane,
+                struct origin origin, enum trace_use use, unsigned count);
+
+/* unwritten_probe.c */
+struct warp_taints *taints_of(const struct warp *warp);
+/* For an asynchronous copy that has been issued: its shared bytes hold nothing to rely on yet. */
+void unwritten_until_stored(struct warp *warp, const struct access *access);
+
+#endif

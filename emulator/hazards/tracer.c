@@ -1,0 +1,240 @@
+/* Runs the instructions of a warp that holds unwritten values. Where it cannot follow one, it drops
+ * the taint: a miss, and never a false alarm. */
+#include "emulator/hazards/opcodes.h"
+#include "emulator/hazards/taint.h"
+#include "emulator/probes/defects.h"
+
+typedef uint64_t lane_values[WARP_SIZE];
+
+void report_use(struct warp *warp, const struct ptx_statement *statement, unsigned lane,
+                struct origin origin, enum trace_use use, unsigned count)
+{
+    struct party reader = party_accessing(warp, lane, origin.site);
+    reader.thread = origin.thread;
+    bool is_here = origin.site->statement == statement;
+    defect_note(warp->launch, &(struct defect){.kind = TRACE_DEFECT_UNWRITTEN_USED,
+                                               .at = reader,
+                                               .other = party_at(warp, lane, statement),
+                                               .frame = is_here ? warp->path->frame : NULL,
+                                               .count = count,
+                                               .space = defect_space(origin.space),
+                                               .address = origin.address,
+                                               .values = {[TRACE_UNWRITTEN_USE] = use}});
+}
+
+static void use_up(struct warp *warp, const struct instruction *instruction, slot place,
+                   enum trace_use use)
+{
+    struct warp_taints *taints = taints_of(warp);
+    uint32_t lanes = tainted_lanes(warp, taints, place) & warp->lanes;
+    if (!lanes)
+        return;
+    unsigned lane = first_lane(lanes);
+    report_use(warp, instruction->statement, lane, taint_of(warp, taints, place, lane).origin, use,
+               count_lanes(lanes));
+    taint_clear(warp, taints, place, lanes);
+}
+
+static size_t lane_size_of(const struct warp *warp, slot place)
+{
+    return slot_bytes(warp->path->frame->function, place) / WARP_SIZE; /* 0 for a predicate */
+}
+
+static uint64_t lane_value(const struct warp *warp, slot place, unsigned lane)
+{
+    const void *row = warp->registers + place;
+    size_t size = lane_size_of(warp, place);
+    return size == 8   ? ((const uint64_t *)row)[lane]
+           : size == 4 ? ((const uint32_t *)row)[lane]
+                       : *(const uint32_t *)row >> lane & 1;
+}
+
+static void flip(struct warp *warp, slot place, unsigned lane, uint64_t flips)
+{
+    void *row = warp->registers + place;
+    size_t size = lane_size_of(warp, place);
+    if (size == 8)
+        ((uint64_t *)row)[lane] ^= flips;
+    else if (size == 4)
+        ((uint32_t *)row)[lane] ^= flips;
+    else
+        *(uint32_t *)row ^= (uint32_t)(flips & 1) << lane;
+}
+
+/* Doing it again undoes it. */
+static void flip_inputs(struct warp *warp, struct warp_taints *taints,
+                        const struct instruction *instruction)
+{
+    for (size_t i = 0; i < MAX_INPUTS; i++) {
+        slot place = instruction->in[i];
+        bool is_repeated = false;
+        for (size_t j = 0; j < i; j++)
+            is_repeated |= instruction->in[j] == place;
+        FOR_EACH_LANE_IN (lane, is_repeated ? 0 : tainted_lanes(warp, taints, place) & warp->lanes)
+            flip(warp, place, lane, taint_of(warp, taints, place, lane).flips);
+    }
+}
+
+/* Gives the outputs that the instruction would have, and leaves the registers as they were. */
+static void run_on_garbage(struct warp *warp, struct warp_taints *taints,
+                           const struct instruction *instruction, lane_values results[MAX_OUTPUTS])
+{
+    flip_inputs(warp, taints, instruction);
+    lane_values before[MAX_OUTPUTS];
+    for (size_t i = 0; i < MAX_OUTPUTS; i++)
+        FOR_EACH_LANE_IN (lane, instruction->out[i] > 0 ? warp->lanes : 0)
+            before[i][lane] = lane_value(warp, instruction->out[i], lane);
+    instruction->run(warp, instruction);
+    for (size_t i = 0; i < MAX_OUTPUTS; i++) {
+        FOR_EACH_LANE_IN (lane, instruction->out[i] > 0 ? warp->lanes : 0) {
+            results[i][lane] = lane_value(warp, instruction->out[i], lane);
+            flip(warp, instruction->out[i], lane, results[i][lane] ^ before[i][lane]);
+        }
+    }
+    flip_inputs(warp, taints, instruction);
+}
+
+static bool only_moves_bits(const struct ptx_statement *statement)
+{
+    if (is_opcode(statement, "cvt"))
+        return !strchr(statement->mnemonic, 'f');
+    return IS_ONE_OF(statement, "mov", "ld", "ldu", "st", "selp", "shfl", "prmt", "and", "or",
+                     "lop3", "bfi", "bfe", "shl", "shr", "shf");
+}
+
+static bool moves_whole_bytes(uint64_t flips)
+{
+    uint64_t lowest_bits = flips & UINT64_MAX / 0xff;
+    return flips == lowest_bits * GARBAGE;
+}
+
+/* For each lane, that of one of its inputs; through a shuffle, another lane's. */
+static void find_origins(const struct warp *warp, struct warp_taints *taints,
+                         const struct instruction *instruction, uint32_t lanes,
+                         struct origin origins[WARP_SIZE])
+{
+    for (size_t i = MAX_INPUTS; i-- > 0;) {
+        slot place = instruction->in[i];
+        FOR_EACH_LANE_IN (lane, tainted_lanes(warp, taints, place) & lanes)
+            origins[lane] = taint_of(warp, taints, place, lane).origin;
+    }
+    FOR_EACH_LANE_IN (lane, warp->lanes & ~lanes)
+        origins[lane] = origins[first_lane(lanes)];
+}
+
+static void propagate(struct warp *warp, struct warp_taints *taints,
+                      const struct instruction *instruction, uint32_t lanes)
+{
+    const struct ptx_statement *statement = instruction->statement;
+    struct origin origins[WARP_SIZE];
+    lane_values results[MAX_OUTPUTS];
+    find_origins(warp, taints, instruction, lanes, origins);
+    run_on_garbage(warp, taints, instruction, results);
+    instruction->run(warp, instruction);
+
+    /* One sample of garbage says little about a comparison. */
+    bool compares = is_opcode(statement, "setp") && lane_size_of(warp, instruction->in[0]) > 0;
+    bool copies = only_moves_bits(statement), shifts = IS_ONE_OF(statement, "shl", "shr");
+    for (size_t i = 0; i < MAX_OUTPUTS; i++) {
+        slot place = instruction->out[i];
+        taint_clear(warp, taints, place, warp->lanes);
+        FOR_EACH_LANE_IN (lane, place > 0 ? warp->lanes : 0) {
+            struct taint taint = {results[i][lane] ^ lane_value(warp, place, lane), origins[lane]};
+            if (compares && !lane_size_of(warp, place))
+                taint.flips = lanes >> lane & 1;
+            taint.origin.is_computed |= !copies || (shifts && !moves_whole_bytes(taint.flips));
+            taint_set(warp, taints, place, lane, taint);
+        }
+    }
+}
+
+static void copy_variable(struct warp *warp, uint32_t lanes, const struct frame *to_frame,
+                          const struct ptx_variable *to, const struct frame *from_frame,
+                          const struct ptx_variable *from)
+{
+    struct warp_taints *taints = taints_of(warp);
+    FOR_EACH_LANE_IN (lane, taints->stacks ? lanes : 0)
+        for (uint64_t i = 0; i < to->size; i++)
+            taint_set_stack(
+                warp, taints, lane, to_frame->stack_base + to->address + i, 1,
+                from && i < from->size
+                    ? taint_of_stack(taints, lane, from_frame->stack_base + from->address + i, 1)
+                    : (struct taint){0});
+}
+
+static const struct ptx_variable *passed(const struct warp *warp, const struct ptx_statement *call,
+                                         const struct ptx_operand *list, size_t index)
+{
+    return list < call->operands + call->operand_count && list->kind == PTX_LIST &&
+                   index < list->count
+               ? &ptx_find(&warp->launch->kernel->module->program, call->scope,
+                           list->items[index].name)
+                      ->variable
+               : NULL;
+}
+
+/* Arguments and results pass through the stack, with no access that a probe hears of. */
+static void trace_call(struct warp *warp, const struct instruction *instruction)
+{
+    const struct ptx_statement *call = instruction->statement;
+    const struct frame *caller = warp->path->frame;
+    uint32_t lanes = warp->lanes;
+    const struct ptx_variable *result = passed(warp, call, call->operands, 0);
+    if (result)
+        copy_variable(warp, lanes, caller, result, NULL, NULL);
+    instruction->run(warp, instruction);
+    const struct ptx_operand *arguments = call->operands + (call->operands->kind == PTX_LIST) + 1;
+    for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
+        const struct ptx_function *callee = &path->frame->function->symbol->function;
+        for (size_t i = 0; path->frame != caller && i < callee->parameter_count; i++)
+            copy_variable(warp, path->lanes & lanes, path->frame, &callee->parameters[i]->variable,
+                          caller, passed(warp, call, arguments, i));
+    }
+}
+
+static void trace_return(struct warp *warp)
+{
+    const struct frame *frame = warp->path->frame;
+    const struct ptx_symbol *result = frame->function->symbol->function.result;
+    if (frame->caller && frame->result && result)
+        copy_variable(warp, warp->lanes, frame->caller, frame->result, frame, &result->variable);
+}
+
+/* Running it twice does no harm. A collective must not have to wait. */
+static bool is_pure(const struct warp *warp, const struct instruction *instruction)
+{
+    return !instruction->site &&
+           (instruction->form < FORM_FENCE ||
+            (instruction->form == FORM_EXCHANGE && warp->lanes == warp->live_lanes));
+}
+
+void trace_instruction(struct warp *warp, const struct instruction *instruction)
+{
+    struct warp_taints *taints = taints_of(warp);
+    const struct site *site = instruction->site;
+    uint32_t lanes = 0;
+    for (size_t i = 0; i < MAX_INPUTS; i++)
+        lanes |= tainted_lanes(warp, taints, instruction->in[i]) & warp->lanes;
+    if (lanes && instruction->out[0] > 0 && is_pure(warp, instruction)) {
+        propagate(warp, taints, instruction, lanes);
+        return;
+    }
+
+    if (lanes && instruction->form >= FORM_BRANCH)
+        use_up(warp, instruction, instruction->in[0], TRACE_USE_BRANCH);
+    else if (lanes && site)
+        use_up(warp, instruction, instruction->in[0], TRACE_USE_ADDRESS);
+    for (size_t i = 1; lanes && site && site->kind == SITE_ATOMIC && i < MAX_INPUTS; i++)
+        use_up(warp, instruction, instruction->in[i], TRACE_USE_ATOMIC);
+    for (size_t i = 0; i < MAX_OUTPUTS; i++)
+        taint_clear(warp, taints, instruction->out[i], warp->lanes);
+
+    if (instruction->form == FORM_PAUSE && instruction->detail &&
+        is_opcode(instruction->statement, "call")) {
+        trace_call(warp, instruction);
+        return;
+    }
+    if (instruction->form == FORM_JUMP && is_opcode(instruction->statement, "ret"))
+        trace_return(warp);
+    instruction->run(warp, instruction);
+}

@@ -1,0 +1,165 @@
+/* Puts a group of races into words, and says where the barrier belongs. */
+#include "report/rules/common/races.h"
+
+enum {
+    MOST_RELATED = 6
+};
+
+static const char *verb_of(const struct trace_party *party)
+{
+    static const char *const verbs[] = {"touches", "reads", "writes", "atomically updates"};
+    return verbs[party->access];
+}
+
+static const char *threads_of(enum trace_distance distance)
+{
+    return distance == TRACE_SAME_GRID    ? "blocks"
+           : distance == TRACE_SAME_BLOCK ? "warps"
+                                          : "lanes";
+}
+
+static const char *barrier_of(const struct race_group *group)
+{
+    return group->distance == TRACE_SAME_WARP ? "__syncwarp()" : "__syncthreads()";
+}
+
+static const char *access_name(struct report *report, const struct defect *pair, bool is_at,
+                               const struct race_group *group)
+{
+    const char *access = party_access_name(is_at ? &pair->record.at : &pair->record.other);
+    const char *line = line_name(report, is_at ? &pair->at : &pair->other, &group->example->at);
+    return report_format(report, "the %s%s%s", access, line ? " at " : "", line ? line : "");
+}
+
+/* By lines, since the compiler unrolls loops and reorders accesses. */
+static uint64_t position_of(const struct defect *pair, bool is_at)
+{
+    const struct kernel_site *site = is_at ? &pair->at : &pair->other;
+    return site->line ? site->line->line
+                      : (is_at ? pair->record.at : pair->record.other).instruction;
+}
+
+/* A barrier that serves every pair which runs in this direction goes after the last of their first
+ * accesses, and before the first of their second ones. NULL if none runs that way. */
+static const char *place_barrier(struct report *report, const struct race_group *group,
+                                 enum trace_sequence direction)
+{
+    bool at_leads = direction == TRACE_AT_LEADS, wraps = false;
+    const struct defect *first = NULL, *second = NULL;
+    for (size_t i = 0; i < group->pairs.count; i++) {
+        const struct defect *pair = group->pairs.items[i];
+        if (!(pair->record.values[TRACE_RACE_SEQUENCE] & direction) ||
+            same_line(&pair->at, &pair->other))
+            continue;
+        uint64_t from = position_of(pair, at_leads), to = position_of(pair, !at_leads);
+        if (!first) {
+            first = second = pair;
+            wraps = from > to;
+        }
+        if (wraps != (from > to))
+            continue;
+        if (from > position_of(first, at_leads) && (wraps || from < position_of(second, !at_leads)))
+            first = pair;
+        if (to < position_of(second, !at_leads) && (wraps || to > position_of(first, at_leads)))
+            second = pair;
+    }
+    if (!first)
+        return NULL;
+    return report_format(
+        report, "after %s and before %s%s", access_name(report, first, at_leads, group),
+        access_name(report, second, !at_leads, group), wraps ? " comes round again" : "");
+}
+
+/* Several threads write one address from one line. */
+static bool shares_an_address(const struct race_group *group)
+{
+    for (size_t i = 0; i < group->pairs.count; i++) {
+        const struct trace_defect *record = &group->pairs.items[i]->record;
+        if (record->at.instruction == record->other.instruction)
+            return true;
+    }
+    return false;
+}
+
+static const char *advise_barrier(struct report *report, const struct race_group *group)
+{
+    const struct defect *example = group->example;
+    const char *barrier = barrier_of(group);
+    const char *before = place_barrier(report, group, TRACE_OTHER_LEADS);
+    const char *after = place_barrier(report, group, TRACE_AT_LEADS);
+    if (before && after)
+        return report_format(report, "put %s %s, and another %s", barrier, before, after);
+    if (before || after)
+        return report_format(report, "put %s %s", barrier, before ? before : after);
+    uint64_t sequence = example->record.values[TRACE_RACE_SEQUENCE];
+    if (!same_line(&example->at, &example->other))
+        return report_format(report, "put %s between %s and %s, where all the threads reach it",
+                             barrier, access_name(report, example, false, group),
+                             access_name(report, example, true, group));
+    return report_format(
+        report, "split this line: read into a local variable, call %s, then write%s", barrier,
+        sequence & TRACE_OTHER_LEADS ? ", and call it again before the next step" : "");
+}
+
+static const char *advise(struct report *report, const struct race_group *group)
+{
+    const struct trace_defect *record = &group->example->record;
+    if (group->kind == TRACE_DEFECT_EQUAL_WRITES)
+        return "nothing, while the values are equal; one thread could write it alone";
+    if (record->values[TRACE_RACE_CAUSE] == TRACE_RACE_NARROW_ATOMIC)
+        return "an atomic with block scope is not atomic for other blocks; drop its _block suffix, "
+               "or use cuda::thread_scope_device";
+    if (record->values[TRACE_RACE_CAUSE] == TRACE_RACE_UNFENCED_ACQUIRE)
+        return report_format(report,
+                             "put %s right after taking the lock or seeing the flag, or use "
+                             "cuda::memory_order_acquire there",
+                             group->distance == TRACE_SAME_GRID ? "__threadfence()"
+                                                                : "__threadfence_block()");
+    if (shares_an_address(group) && same_line(&group->example->at, &group->example->other))
+        return record->at.access == TRACE_ACCESS_READ
+                   ? "update it with an atomic such as atomicAdd, or give each thread its own "
+                     "element; under a lock, fence after locking and before unlocking"
+                   : "let one thread write it, or give each thread its own element";
+    if (group->distance == TRACE_SAME_GRID)
+        return "__syncthreads() does not order blocks; read and write different buffers, split the "
+               "kernel "
+               "in two or synchronise the grid; with a flag or lock, put __threadfence() before "
+               "setting or releasing it";
+    return advise_barrier(report, group);
+}
+
+static const char *headline(struct report *report, const struct race_group *group)
+{
+    const char *threads = threads_of(group->distance),
+               *object = defect_object(report, group->example);
+    if (group->kind == TRACE_DEFECT_EQUAL_WRITES)
+        return report_format(report, "several %s write the same value to %s", threads, object);
+    if (group->kind == TRACE_DEFECT_VOLATILE_RACE)
+        return report_format(
+            report, "%s communicate through volatile accesses to %s, with no barrier or fence",
+            threads, object);
+    return report_format(report, "data race between %s%s on %s", threads,
+                         group->distance == TRACE_SAME_WARP ? " of one warp" : "", object);
+}
+
+void describe_race(struct report *report, struct finding *finding, const struct race_group *group)
+{
+    const struct defect *example = group->example;
+    const struct trace_defect *record = &example->record;
+    const char *there = same_line(&example->at, &example->other)
+                            ? "this line too"
+                            : line_name(report, &example->other, &example->at);
+    finding->message = headline(report, group);
+    finding->detail = report_format(
+        report, "%s %s %s; %s %s it%s%s, and nothing orders the two",
+        defect_thread(report, example, &record->at), verb_of(&record->at),
+        defect_address(report, example), defect_thread(report, example, &record->other),
+        verb_of(&record->other), there ? " at " : "", there ? there : "");
+    finding->fix = advise(report, group);
+    finding_text(finding, "between", threads_of(group->distance));
+
+    for (size_t i = 1; i < group->pairs.count && finding->related.count < MOST_RELATED; i++) {
+        relate_line(finding, &group->pairs.items[i]->other, "also races, for the same reason");
+        relate_line(finding, &group->pairs.items[i]->at, "also races, for the same reason");
+    }
+}

@@ -1,0 +1,93 @@
+#include "report/rules/common/unwritten.h"
+
+#include "report/rules/common/races.h"
+
+static bool is_same_object(const struct defect *a, const struct defect *b)
+{
+    return a->record.space == b->record.space && a->record.object_bytes &&
+           a->record.object_start == b->record.object_start && a->allocated_by == b->allocated_by &&
+           (a->record.space == TRACE_SPACE_GLOBAL || a->kernel == b->kernel);
+}
+
+static bool is_a_symptom(struct process *process, const struct defect *defect)
+{
+    return defects_upset_kernel(process, defect->kernel) || race_explains(process, defect);
+}
+
+/* An earlier kernel's copy of unwritten bytes into the same object, or NULL. */
+static const struct defect *copy_behind(const struct check *check, const struct defect *use)
+{
+    FOR_EACH_DEFECT (copy, check, TRACE_DEFECT_UNWRITTEN_COPIED)
+        if (copy->index < use->index && copy->kernel != use->kernel && is_same_object(copy, use))
+            return copy;
+    return NULL;
+}
+
+static bool stands(const struct check *check, const struct defect *use, enum trace_space space)
+{
+    if (use->record.space != space || use->record.values[TRACE_UNWRITTEN_USE] >= TRACE_USES ||
+        is_a_symptom(check->process, use))
+        return false;
+    const struct defect *copy = copy_behind(check, use);
+    return !copy || !is_a_symptom(check->process, copy);
+}
+
+static void describe(struct report *report, struct finding *finding, const struct defect *use)
+{
+    static const char *const consequences[TRACE_USES] = {
+        [TRACE_USE_ATOMIC] = "goes into an atomic",
+        [TRACE_USE_BRANCH] = "decides a branch",
+        [TRACE_USE_ADDRESS] = "goes into an address",
+        [TRACE_USE_RESULT] = "goes into a result that is stored"};
+    static const char *const names[TRACE_USES] = {"atomic", "branch", "address", "result"};
+    const struct trace_defect *record = &use->record;
+    uint64_t kind = record->values[TRACE_UNWRITTEN_USE];
+    const char *line =
+        same_line(&use->at, &use->other) ? NULL : line_name(report, &use->other, &use->at);
+    bool is_update = record->at.access == TRACE_ACCESS_ATOMIC;
+    finding->message =
+        report_format(report, "%s uninitialised bytes of %s",
+                      is_update ? "atomic update of" : "use of", defect_object(report, use));
+    finding->detail = report_format(report, "%s %s %s, which nothing has written",
+                                    defect_thread(report, use, &record->at),
+                                    is_update ? "updates" : "reads", defect_address(report, use));
+    if (!is_update)
+        finding->detail = report_format(report, "%s; the value %s%s%s", finding->detail,
+                                        consequences[kind], line ? " at " : "", line ? line : "");
+    finding_text(finding, "use", names[kind]);
+}
+
+/* One object that was not cleared is one finding, at its first use. */
+static const struct defect *first_use(const struct check *check, const struct defect *use,
+                                      enum trace_space space)
+{
+    const struct defect *first = NULL;
+    FOR_EACH_DEFECT (other, check, TRACE_DEFECT_UNWRITTEN_USED) {
+        bool is_earlier = !first || (other->kernel == first->kernel &&
+                                     line_number(&other->at) < line_number(&first->at));
+        if (is_earlier &&
+            (other == use || (is_same_object(other, use) && stands(check, other, space))))
+            first = other;
+    }
+    return first;
+}
+
+void judge_unwritten(struct check *check, enum trace_space space, const char *fix)
+{
+    FOR_EACH_DEFECT (use, check, TRACE_DEFECT_UNWRITTEN_USED) {
+        if (!stands(check, use, space) || first_use(check, use, space) != use)
+            continue;
+        struct finding *finding = finding_of_defect(
+            check, use, SEVERITY_ERROR, same_line(&use->at, &use->other) ? NULL : "used here");
+        if (!finding)
+            continue;
+        describe(check->report, finding, use);
+        finding->fix = fix;
+        const struct defect *copy = copy_behind(check, use);
+        if (copy)
+            relate_line(finding, &copy->at, "unwritten bytes were copied into it from here");
+        FOR_EACH_DEFECT (other, check, TRACE_DEFECT_UNWRITTEN_USED)
+            if (is_same_object(other, use))
+                relate_line(finding, &other->at, "also read here");
+    }
+}

@@ -1,0 +1,29 @@
+#include "report/rules/common/unwritten.h"
+
+static void judge(struct check *check)
+{
+    judge_unwritten(check, TRACE_SPACE_GLOBAL,
+                    "new device memory is not cleared; fill it first, and check that the size "
+                    "given to cudaMemset or cudaMemcpy is in bytes and covers all of it");
+}
+
+const struct rule rule_uninitialized_global = {
+    .id = "uninitialized-global",
+    .level = "error",
+    .summary = "A kernel uses device memory that nothing has written",
+    .fires =
+        "A value read from bytes that no copy, fill or kernel has written decides a branch, or "
+        "goes into an address, an atomic or a computed result in global memory. Copies pass "
+        "unwritten bytes on. The finding is at the read.",
+    .quiet =
+        "The value is only copied, as padding is, or is masked or selected away. Pinned memory, "
+        "and pages of managed memory that the host has touched, count as written.",
+    .bad = "cudaMalloc(&bins, n * sizeof(int));\n"
+           "cudaMemset(bins, 0, n);\n"
+           "histogram<<<blocks, 256>>>(in, bins);\n",
+    .good = "cudaMalloc(&bins, n * sizeof(int));\n"
+            "cudaMemset(bins, 0, n * sizeof(int));\n"
+            "histogram<<<blocks, 256>>>(in, bins);\n",
+    .needs = EVIDENCE_CPU_DEVICE,
+    .judge = judge,
+};

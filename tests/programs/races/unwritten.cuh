@@ -1,0 +1,205 @@
+// Values that nobody wrote: used, or only moved about.
+
+__global__ void bins(int *data, bool mended)
+{
+    __shared__ int counts[64];
+    if (mended)
+        counts[threadIdx.x] = 0;
+    __syncthreads();
+    atomicAdd(&counts[threadIdx.x % 8], 1); // @bins
+    __syncthreads();
+    atomicAdd(&data[threadIdx.x], counts[threadIdx.x]);
+}
+KERNEL_CASES(bins, 2, 64)
+
+// The slots past the end of the data reach the sum through shared memory and a shuffle.
+__global__ void tail(int *data, bool mended)
+{
+    __shared__ int values[64], sums[32];
+    int t = threadIdx.x;
+    if (t < 50 || mended)
+        values[t] = t;
+    __syncthreads();
+    if (t < 32)
+        sums[t] = values[t] + values[t + 32]; // @tail
+    __syncthreads();
+    int sum = sums[t % 32];
+    for (int offset = 16; offset > 0; offset /= 2)
+        sum += __shfl_down_sync(~0u, sum, offset);
+    if (t == 0)
+        data[0] = sum;
+}
+KERNEL_CASES(tail, 1, 64)
+
+// Every thread computes with its slot, but only some keep the result.
+__global__ void selected(int *data, bool mended)
+{
+    __shared__ int values[64];
+    int t = threadIdx.x, kept;
+    if (t < 50)
+        values[t] = t;
+    __syncthreads();
+    int value = values[t] * 3 + 1; // @selected
+    asm("{.reg .pred p; setp.lt.s32 p, %2, %3; selp.s32 %0, %1, 0, p;}"
+        : "=r"(kept)
+        : "r"(value), "r"(t), "r"(mended ? 50 : 51));
+    data[t] = kept;
+}
+KERNEL_CASES(selected, 1, 64)
+
+__global__ void branch(int *data, bool mended)
+{
+    __shared__ int limits[2];
+    if (threadIdx.x <= mended)
+        limits[threadIdx.x] = 0;
+    __syncthreads();
+    if (limits[threadIdx.x % 2] == 12345) // @branch
+        atomicAdd(data, 1);
+}
+KERNEL_CASES(branch, 1, 64)
+
+__global__ void address(int *data, bool mended)
+{
+    __shared__ int indices[2];
+    if (threadIdx.x <= mended)
+        indices[threadIdx.x] = 0;
+    __syncthreads();
+    atomicAdd(&data[indices[threadIdx.x % 2]], 1); // @address
+}
+KERNEL_CASES(address, 1, 64)
+
+__device__ __noinline__ int doubled(int value)
+{
+    return 2 * value + 1;
+}
+
+__global__ void through_call(int *data, bool mended)
+{
+    __shared__ int values[2];
+    if (threadIdx.x <= mended)
+        values[threadIdx.x] = 0;
+    __syncthreads();
+    int value = values[threadIdx.x % 2]; // @through_call
+    data[threadIdx.x] = doubled(value);
+    data[64 + threadIdx.x] = doubled(threadIdx.x);
+}
+KERNEL_CASES(through_call, 1, 64)
+
+template <typename Item> struct Buffer {
+    Item *items;
+    explicit Buffer(size_t count, bool is_managed = false)
+    {
+        if (is_managed)
+            CHECK(cudaMallocManaged(&items, count * sizeof(Item)));
+        else
+            CHECK(cudaMalloc(&items, count * sizeof(Item))); // @allocation
+    }
+    ~Buffer()
+    {
+        CHECK(cudaFree(items));
+    }
+};
+
+__global__ void increment(int *values, bool)
+{
+    values[blockIdx.x * blockDim.x + threadIdx.x] += 1; // @increment
+}
+
+__global__ void fill(int *values, bool)
+{
+    values[blockIdx.x * blockDim.x + threadIdx.x] = 1;
+}
+
+void run_short_fill(int *, bool mended)
+{
+    Buffer<int> values(256);
+    CHECK(cudaMemset(values.items, 0, mended ? 256 * sizeof(int) : 256));
+    launch<increment, 2, 128>(values.items, mended);
+}
+TWIN_CASES(short_fill, run_short_fill)
+
+void run_copied(int *, bool mended)
+{
+    Buffer<int> from(256), to(256);
+    CHECK(cudaMemset(from.items, 0, (mended ? 256 : 255) * sizeof(int)));
+    CHECK(cudaMemset(to.items, 0, 256 * sizeof(int)));
+    CHECK(cudaMemcpy(to.items, from.items, 256 * sizeof(int), cudaMemcpyDeviceToDevice));
+    launch<increment, 2, 128>(to.items, mended);
+}
+TWIN_CASES(copied, run_copied)
+
+void run_filled_by_kernel(int *, bool mended)
+{
+    Buffer<int> values(256);
+    mended ? launch<fill, 2, 128>(values.items, mended)
+           : launch<fill, 1, 128>(values.items, mended);
+    launch<increment, 2, 128>(values.items, mended);
+}
+TWIN_CASES(filled_by_kernel, run_filled_by_kernel)
+
+void run_managed(int *, bool mended)
+{
+    Buffer<int> values(256, true);
+    for (int i = 0; mended && i < 256; i++)
+        values.items[i] = 0;
+    launch<increment, 2, 128>(values.items, mended);
+    CHECK(cudaDeviceSynchronize());
+}
+TWIN_CASES(managed, run_managed)
+
+struct __align__(8) Record
+{
+    char tag;
+    int value;
+};
+
+__global__ void make_records(Record *records)
+{
+    records[threadIdx.x].tag = 1;
+    records[threadIdx.x].value = 2;
+}
+
+// Whole records go through shared memory to another buffer, padding and all.
+__global__ void move_records(uint2 *to, const uint2 *from)
+{
+    __shared__ uint2 staged[64];
+    staged[threadIdx.x] = from[threadIdx.x];
+    __syncthreads();
+    to[threadIdx.x] = staged[63 - threadIdx.x];
+}
+
+__global__ void use_records(int *data, const uint2 *records, unsigned mask)
+{
+    uint2 record = records[threadIdx.x]; // @padding
+    data[threadIdx.x] = (record.x & mask) + record.y;
+}
+
+void run_padding(int *data, bool mended)
+{
+    Buffer<uint2> from(64), to(64);
+    make_records<<<1, 64>>>((Record *)from.items);
+    CHECK(cudaGetLastError());
+    move_records<<<1, 64>>>(to.items, from.items);
+    CHECK(cudaGetLastError());
+    use_records<<<1, 64>>>(data, to.items, mended ? 0xff : 0xffff);
+    CHECK(cudaGetLastError());
+}
+TWIN_CASES(padding, run_padding)
+
+// The race makes the kernel copy unwritten bytes, which the next one then uses.
+__global__ void racy_copy(int *values, bool mended)
+{
+    __shared__ int tile[128];
+    tile[threadIdx.x] = threadIdx.x;
+    if (mended)
+        __syncthreads();
+    values[threadIdx.x] = tile[127 - threadIdx.x]; // @after_race
+}
+
+void run_after_race(int *, bool mended)
+{
+    Buffer<int> values(128);
+    launch<racy_copy, 1, 128>(values.items, mended);
+    launch<increment, 1, 128>(values.items, mended);
+}
+TWIN_CASES(after_race, run_after_race)

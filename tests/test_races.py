@@ -1,0 +1,150 @@
+"""Races, uninitialised values and lossy reductions. Each case has a mended twin."""
+
+import pytest
+from harness import check, line_of, nvcc
+
+RULES = (
+    "shared-race",
+    "global-race",
+    "volatile-sync",
+    "uninitialized-shared",
+    "uninitialized-global",
+    "lossy-reduction",
+)
+BARRIERS, FENCES, UNWRITTEN = "races/barriers.cuh", "races/fences.cuh", "races/unwritten.cuh"
+PTX_ONLY = "-gencode=arch=compute_75,code=compute_75"
+BUILDS = {"optimised": ("-g", "-lineinfo", PTX_ONLY), "debug": ("-G", PTX_ONLY)}
+
+# The source, the case, the rule, and the markers of its lines if they are not the case's name.
+CASES = [
+    *(
+        (BARRIERS, name, "shared-race")
+        for name in (
+            "reverse softmax vote half_warps wrong_barrier bytes counter early_total named "
+            "equal_writes discards"
+        ).split()
+    ),
+    (BARRIERS, "tiles_unfilled", "shared-race", "tiles-left"),
+    (BARRIERS, "tiles_overwritten", "shared-race", "tiles-left"),
+    (BARRIERS, "two_causes", "shared-race", "two_causes", "two_causes-again"),
+    (BARRIERS, "volatile_tail", "volatile-sync"),
+    *((BARRIERS, name, "lossy-reduction") for name in ("halving", "halving_maximum", "short_start")),
+    *(
+        (FENCES, name, "global-race")
+        for name in (
+            "total in_place within_block same_output found many_readers through_table "
+            "block_atomic narrow_fence volatile_flag acquire last_block swap_loop grid_steps"
+        ).split()
+    ),
+    (FENCES, "unlock_unfenced", "global-race", "lock"),
+    (FENCES, "lock_unfenced", "global-race", "lock"),
+    *(
+        (UNWRITTEN, name, "uninitialized-shared")
+        for name in ("bins", "tail", "selected", "branch", "address", "through_call")
+    ),
+    *(
+        (UNWRITTEN, name, "uninitialized-global", "increment")
+        for name in ("short_fill", "copied", "filled_by_kernel", "managed")
+    ),
+    (UNWRITTEN, "padding", "uninitialized-global"),
+    (UNWRITTEN, "after_race", "shared-race"),
+]
+NOTES = ("equal_writes", "found")
+
+
+def run_case(name, build="optimised", options=()):
+    outcome = check(nvcc("races/races.cu", *BUILDS[build]), name, options=options)
+    assert outcome.status == 0, outcome.stderr
+    return outcome
+
+
+def verdicts(outcome):
+    return sorted(
+        (f["rule"], f["severity"], f["location"].get("line"))
+        for rule in RULES
+        for f in outcome.findings(rule)
+    )
+
+
+def only_finding(name):
+    outcome = run_case(name)
+    (finding,) = [f for rule in RULES for f in outcome.findings(rule)]
+    return finding
+
+
+@pytest.mark.parametrize("build", BUILDS)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case[1])
+def test_fires_once_for_each_cause_and_not_on_the_twin(case, build):
+    source, name, rule, *markers = case
+    severity = "note" if name in NOTES else "warning" if rule == "volatile-sync" else "error"
+    expected = [(rule, severity, line_of(source, marker)) for marker in markers or [name]]
+    assert verdicts(run_case(name, build=build)) == expected
+    assert verdicts(run_case(f"{name}_mended", build=build)) == []
+
+
+def test_a_race_names_both_accesses_and_both_threads():
+    finding = only_finding("reverse")
+    write, read = line_of(BARRIERS, "reverse-write"), line_of(BARRIERS, "reverse")
+    evidence = finding["evidence"]
+    assert [place["line"] for place in finding["related"]] == [write]
+    assert (evidence["access"], evidence["other_access"]) == ("read", "write")
+    assert evidence["thread"][0] + evidence["other_thread"][0] == 127
+    assert evidence["offset"] == 4 * evidence["other_thread"][0]
+    assert finding["message"] == "data race between warps on shared variable `tile`"
+    assert finding["fix"] == (
+        f"put __syncthreads() after the write at line {write} and before the read at line {read}"
+    )
+
+
+def test_the_barrier_belongs_on_the_side_that_lacks_it():
+    write, left, right = (line_of(BARRIERS, f"tiles-{end}") for end in ("write", "left", "right"))
+    assert only_finding("tiles_unfilled")["fix"] == (
+        f"put __syncthreads() after the write at line {write} and before the read at line {left}"
+    )
+    assert only_finding("tiles_overwritten")["fix"].startswith(
+        f"put __syncthreads() after the read at line {right} and before "
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("vote", "put __syncwarp() after"),
+        ("wrong_barrier", "put __syncthreads() after"),
+        ("counter", "atomicAdd"),
+        ("total", "atomicAdd"),
+        ("in_place", "does not order blocks"),
+        ("block_atomic", "_block suffix"),
+        ("lock_unfenced", "__threadfence() right after taking the lock"),
+        ("acquire", "memory_order_acquire"),
+    ],
+)
+def test_the_fix_suits_the_cause(name, advice):
+    assert advice in only_finding(name)["fix"]
+
+
+def test_a_divergent_barrier_hides_the_races_that_follow_from_it():
+    outcome = run_case("divergent")
+    assert outcome.findings("divergent-barrier")
+    assert verdicts(outcome) == []
+
+
+def test_memory_from_the_device_heap_may_change_hands():
+    assert verdicts(run_case("heap")) == []
+
+
+def test_an_uninitialised_read_names_the_first_unwritten_byte_and_the_allocation():
+    finding = only_finding("short_fill")
+    assert finding["evidence"]["offset"] == 256
+    assert finding["evidence"]["use"] == "result"
+    assert [place["line"] for place in finding["related"]] == [line_of(UNWRITTEN, "allocation")]
+
+
+def test_a_kernel_that_is_not_checked_still_counts_as_writing():
+    outcome = run_case("filled_by_kernel_mended", options=["--kernel", "increment"])
+    assert verdicts(outcome) == []
+
+
+def test_a_lossy_reduction_names_the_element_that_is_lost():
+    evidence = only_finding("halving")["evidence"]
+    assert (evidence["stride_elements"], evidence["offset"]) == (1, 2 * 4)

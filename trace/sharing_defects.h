@@ -1,0 +1,60 @@
+/* The kinds of TRACE_DEFECT in the family TRACE_DEFECTS_OF_SHARING, and their values. */
+#ifndef TRACE_SHARING_DEFECTS_H
+#define TRACE_SHARING_DEFECTS_H
+
+#include "trace/defects.h"
+
+/* How far apart two threads are. */
+enum trace_distance {
+    TRACE_SAME_THREAD,
+    TRACE_SAME_WARP,
+    TRACE_SAME_BLOCK,
+    TRACE_SAME_GRID,
+    TRACE_DISTANCES,
+};
+
+enum trace_sharing_defect {
+    /* Two accesses that nothing orders; add the distance to these three. `at` is the one that only
+     * reads, or else the later in the code. */
+    TRACE_DEFECT_RACE = TRACE_DEFECTS_OF_SHARING,
+    TRACE_DEFECT_VOLATILE_RACE = TRACE_DEFECT_RACE + TRACE_DISTANCES,
+    TRACE_DEFECT_EQUAL_WRITES = TRACE_DEFECT_VOLATILE_RACE + TRACE_DISTANCES,
+    /* `at` read bytes that nobody wrote, and `other` used the value. */
+    TRACE_DEFECT_UNWRITTEN_USED = TRACE_DEFECT_EQUAL_WRITES + TRACE_DISTANCES,
+    /* `at` read such bytes, and `other` copied them to the address. No fault by itself. */
+    TRACE_DEFECT_UNWRITTEN_COPIED,
+    /* `at` is a step of a halving reduction. Nobody reads what `other` left at the address. */
+    TRACE_DEFECT_LOST_PARTIAL,
+};
+
+/* Indices into the values. */
+enum {
+    TRACE_RACE_SEQUENCE = 0, /* enum trace_sequence */
+    TRACE_RACE_CAUSE,        /* enum trace_race_cause */
+
+    TRACE_UNWRITTEN_USE = 0, /* enum trace_use */
+
+    TRACE_LOST_STRIDE = 0, /* of that step, in elements */
+};
+
+/* Which of the two instructions a thread can reach from the other without a block-wide barrier. */
+enum trace_sequence {
+    TRACE_OTHER_LEADS = 1 << 0,
+    TRACE_AT_LEADS = 1 << 1,
+};
+
+enum trace_race_cause {
+    TRACE_RACE_UNORDERED,
+    TRACE_RACE_NARROW_ATOMIC,    /* its scope does not include the other thread */
+    TRACE_RACE_UNFENCED_ACQUIRE, /* a lock was taken, or a flag seen, with no fence after it */
+};
+
+enum trace_use {
+    TRACE_USE_ATOMIC,
+    TRACE_USE_BRANCH,
+    TRACE_USE_ADDRESS,
+    TRACE_USE_RESULT, /* something computed from it goes to global memory */
+    TRACE_USES,
+};
+
+#endif
