@@ -5,6 +5,6 @@ bench-checker: setup
 	@$(PACKAGES) install bench
 	@$(MAKE) $(CONTINUE_FLAGS) run-bench-checker
 
-run-bench-checker: all $(BUILD)/tests/bench/kernels $(BUILD)/tests/bench/call_loop
+run-bench-checker: all $(addprefix $(BUILD)/tests/bench/,kernels call_loop step_loop)
 	@$(PACKAGES) check bench
 	@$(PYTHON) -B tests/bench/checker.py $(BUILD) $(BENCHMARKS)
