@@ -30,7 +30,7 @@ static int64_t stride_of(const struct access *access)
 void remember_request(struct warp *warp, const struct access *access, uint64_t key,
                       cost_measure measure)
 {
-    uint64_t own_key = mix(key, 2 * access->site->index + (access->space == PTX_SHARED));
+    uint64_t own_key = mix(mix(0, key), 2 * access->site->index + (access->space == PTX_SHARED));
     struct memo *memo = &warp->worker->tally->memos[own_key % MEMO_COUNT];
     if (memo->key != own_key)
         *memo = (struct memo){own_key, measure(access)};
