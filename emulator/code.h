@@ -94,6 +94,20 @@ struct site {
     enum atomic_operation operation;    /* of an atomic */
     uint32_t stored_element_bytes;      /* of in[1] and those after it; 0 if they are not stored */
     uint32_t listeners[2][SPACE_COUNT]; /* masks of probes, by whether the launch rests */
+    uint32_t loaded_element_bytes;      /* of a plain ld; else 0 */
+    struct load_group *group;           /* NULL if it is in none */
+    int32_t group_distance;             /* from the address of the group's first load */
+    uint32_t group_place;               /* in worker->open_groups */
+};
+
+/* Weak shared loads of one width, at fixed distances from each other. The same lanes run them all,
+ * with no store, fence or other warp in between. */
+struct load_group {
+    int64_t least_distance;
+    int64_t greatest_distance;
+    uint32_t listeners[2]; /* of any member */
+    size_t count;
+    const struct instruction *members[];
 };
 
 /* What the decoder's later passes need to know of an instruction. */

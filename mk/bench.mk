@@ -2,7 +2,7 @@
 
 $(BUILD)/tests/bench/%: tests/bench/%.cu
 	@mkdir -p $(@D)
-	$(NVCC) -O2 -lineinfo -Xcompiler -O3 -L$(CUDA_HOME)/lib $< -o $@
+	$(NVCC) -O3 -lineinfo -L$(CUDA_HOME)/lib $< -o $@
 
 .PHONY: bench-shim
 bench-shim: all $(BUILD)/tests/bench/call_loop

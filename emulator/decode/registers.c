@@ -1,6 +1,7 @@
 /* Gives each virtual register its place in the frame. PTX names a new register for nearly every
  * value; those that live within one stretch share places, so a block's frames stay in the cache. */
 #include "emulator/decode/decoder.h"
+#include "emulator/instructions/load_groups.h"
 
 struct lifetime {
     const struct stretch *stretch; /* where it was first seen */
@@ -100,6 +101,7 @@ static const uint16_t *list_slot_sizes(const struct allocator *allocator)
 
 void allocate_registers(struct decoder *decoder)
 {
+    group_shared_loads(decoder);
     size_t count = decoder->register_count;
     struct allocator allocator = {
         .decoder = decoder,

@@ -159,18 +159,16 @@ void access_locate_at(struct warp *warp, const struct instruction *instruction,
                       const struct site *site, const uint64_t addresses[WARP_SIZE], uint32_t lanes,
                       struct host_bytes *host)
 {
-    struct recent_access **recent = &warp->worker->recent[site->index];
-    if (!*recent)
-        *recent = arena_allocate(&warp->worker->arena, sizeof **recent);
+    struct recent_access *recent = recent_at(warp, site);
     struct access *access = &host->access;
     access->site = site;
     access->instruction = instruction;
-    describe(access, *recent, addresses, lanes);
+    describe(access, recent, addresses, lanes);
     access->space = space_at(site, access->base);
     access->base = address_in_space(site, access->base);
-    access->span = span_for(warp, access->space, access->base, &(*recent)->span);
+    access->span = span_for(warp, access->space, access->base, &recent->span);
     if (!fits(access->pattern, access->base, access->span)) {
-        locate_in_parts(warp, *recent, addresses, lanes, host);
+        locate_in_parts(warp, recent, addresses, lanes, host);
         return;
     }
     if (site->is_ordered && access->space == PTX_GLOBAL)
@@ -201,6 +199,14 @@ VECTORISED static void add_offset(const struct warp *warp, const struct instruct
     }
 }
 
+void study_site(struct warp *warp, const struct instruction *instruction)
+{
+    _Alignas(64) uint64_t addresses[WARP_SIZE];
+    const struct site *site = instruction->site;
+    add_offset(warp, instruction, addresses);
+    pattern_study(&recent_at(warp, site)->pattern, addresses, warp->lanes, site->bytes);
+}
+
 void locate_slowly(struct warp *warp, const struct instruction *instruction,
                    struct host_bytes *host)
 {
@@ -209,8 +215,14 @@ void locate_slowly(struct warp *warp, const struct instruction *instruction,
     access_locate_at(warp, instruction, instruction->site, addresses, warp->lanes, host);
 }
 
+VECTORISED static void locate_out_of_line(struct warp *warp, const struct instruction *instruction,
+                                          struct host_bytes *host)
+{
+    locate(warp, instruction, host);
+}
+
 void access_locate(struct warp *warp, const struct instruction *instruction,
                    struct host_bytes *host)
 {
-    locate(warp, instruction, host);
+    locate_out_of_line(warp, instruction, host);
 }

@@ -52,6 +52,17 @@ static inline unsigned char *access_bytes(const struct access *access, size_t la
            (access->space == PTX_LOCAL ? lane * span->size : 0);
 }
 
+/* The request of another load of the group that `first` opens. */
+static inline struct access access_of_member(const struct access *first,
+                                             const struct instruction *member)
+{
+    struct access access = *first;
+    access.site = member->site;
+    access.instruction = member;
+    access.base += member->site->group_distance;
+    return access;
+}
+
 /* How many lanes, from one of pattern->run_starts, touch consecutive bytes. */
 static inline unsigned run_length(const struct pattern *pattern, unsigned start)
 {

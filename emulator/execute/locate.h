@@ -12,10 +12,27 @@ struct recent_access {
     struct memory_span span; /* in global memory */
 };
 
+/* A group of loads whose first has run. */
+struct open_group {
+    uintptr_t bytes;    /* at the first load's base; 0 if each load must be checked alone */
+    uint32_t listeners; /* that want to hear of each load */
+    struct access first;
+};
+
+static inline struct recent_access *recent_at(const struct warp *warp, const struct site *site)
+{
+    struct recent_access **recent = &warp->worker->recent[site->index];
+    if (!*recent)
+        *recent = arena_allocate(&warp->worker->arena, sizeof **recent);
+    return *recent;
+}
+
 /* pattern.c. Makes the pattern that of these addresses. */
 void pattern_study(struct pattern *pattern, const uint64_t addresses[WARP_SIZE], uint32_t lanes,
                    uint32_t bytes);
-/* access.c. Any case. */
+/* access.c. Brings the pattern of the instruction's site up to date. */
+void study_site(struct warp *warp, const struct instruction *instruction);
+/* Any case. */
 void locate_slowly(struct warp *warp, const struct instruction *instruction,
                    struct host_bytes *host);
 

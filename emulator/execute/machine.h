@@ -10,6 +10,7 @@ enum {
     BARRIER_COUNT = 16,
     MAX_WARPS = 32,
     RECENT_POLLS = 4,
+    OPEN_GROUPS = 8,
     MULTIPROCESSORS = 132,
     SHARED_BYTES_PER_MULTIPROCESSOR = 228 << 10,
 };
@@ -152,8 +153,9 @@ struct worker {
     struct probe_states *states;
     struct stretch_counts *stretch_counts; /* by stretch */
     struct block *free_blocks;
-    struct frame **free_frames;    /* by function */
-    struct recent_access **recent; /* by site */
+    struct frame **free_frames;     /* by function */
+    struct recent_access **recent;  /* by site */
+    struct open_group *open_groups; /* OPEN_GROUPS of them */
     struct worker_tally *tally;
     struct memory_span library_span;
     struct arena strings; /* of the running library call */

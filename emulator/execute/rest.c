@@ -7,7 +7,7 @@
 
 enum {
     /* Launches that have cost less than this together are cheap enough to watch. */
-    LEAST_WATCHED_STATEMENTS = 1 << 24,
+    LEAST_WATCHED_STATEMENTS = 1 << 22,
     MOST_REMEMBERED = 4096,
 };
 

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "emulator/execute/locate.h"
 #include "emulator/execute/schedule.h"
-#include "emulator/probes/probes.h"
 
 enum {
     /* About a millisecond, which is many times what a thread costs to start. */
@@ -50,6 +50,7 @@ static void set_up(void *context)
     worker->recent = arena_allocate(&worker->arena, kernel->site_count * sizeof(void *));
     worker->stretch_counts =
         arena_allocate(&worker->arena, kernel->stretch_count * sizeof *worker->stretch_counts);
+    worker->open_groups = arena_allocate(&worker->arena, OPEN_GROUPS * sizeof *worker->open_groups);
     probes_set_up_worker(worker);
 }
 

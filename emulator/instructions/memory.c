@@ -1,65 +1,6 @@
 /* Loads and stores. Ordered ones run one at a time, so their ordering holds without help. */
-#include <string.h>
-
-#include "emulator/execute/locate.h"
 #include "emulator/instructions/instructions.h"
-#include "emulator/instructions/lanes.h"
-
-#define LOW_LANES ((1U << HALF_WARP) - 1)
-
-/* A whole warp's loop is unrolled. */
-#define FOR_EACH_ACTIVE_LANE(lane, lanes, statement)                                               \
-    if ((lanes) == ALL_LANES) {                                                                    \
-        ACROSS_LANES                                                                               \
-        for (size_t lane = 0; lane < WARP_SIZE; lane++)                                            \
-            statement;                                                                             \
-    } else                                                                                         \
-        FOR_EACH_LANE_IN (lane, lanes)                                                             \
-        statement
-
-static INLINED uint64_t read_value(const unsigned char *bytes, size_t size)
-{
-    uint64_t value = 0;
-    memcpy(&value, bytes, size);
-    return value;
-}
-
-static INLINED uint32_t read_word(const unsigned char *bytes, size_t size)
-{
-    uint32_t value = 0;
-    memcpy(&value, bytes, size);
-    return value;
-}
-
-/* Reads elements that are `stride` bytes apart in consecutive lanes. */
-#define LOAD_ELEMENTS(bits, read)                                                                  \
-    static INLINED void load_elements_##bits(struct warp *warp, slot place,                        \
-                                             const struct host_bytes *host, size_t offset,         \
-                                             size_t size, size_t stride)                           \
-    {                                                                                              \
-        const unsigned char *low = lane_bytes(host, 0) + offset;                                   \
-        const unsigned char *high = lane_bytes(host, HALF_WARP) + offset;                          \
-        enum access_shape shape = half_shape_of(host);                                             \
-        if (shape == ACCESS_UNIFORM) {                                                             \
-            uint##bits##_t low_value = read(low, size), high_value = read(high, size);             \
-            WRITE_LANES(bits, uint##bits##_t, place,                                               \
-                        pick_##bits(LOW_LANES, lane, low_value, high_value));                      \
-        } else if (shape == ACCESS_CONSECUTIVE && stride == size) {                                \
-            uint##bits##_t *results = output(warp, place);                                         \
-            ACROSS_LANES                                                                           \
-            for (size_t lane = 0; lane < HALF_WARP; lane++) {                                      \
-                results[lane] = read(low + lane * size, size);                                     \
-                results[HALF_WARP + lane] = read(high + lane * size, size);                        \
-            }                                                                                      \
-        } else {                                                                                   \
-            uint##bits##_t *results = output(warp, place);                                         \
-            FOR_EACH_ACTIVE_LANE(lane, warp->lanes,                                                \
-                                 results[lane] = read(lane_bytes(host, lane) + offset, size));     \
-        }                                                                                          \
-    }
-
-LOAD_ELEMENTS(32, read_word)
-LOAD_ELEMENTS(64, read_value)
+#include "emulator/instructions/transfer.h"
 
 void note_poll(struct warp *warp, const struct host_bytes *host)
 {
@@ -68,9 +9,9 @@ void note_poll(struct warp *warp, const struct host_bytes *host)
     uint32_t lanes = host->shape == ACCESS_UNIFORM ? warp->lanes & -warp->lanes : warp->lanes;
     FOR_EACH_LANE_IN (lane, lanes) {
         const unsigned char *bytes = lane_bytes(host, lane);
-        summary += mix((uintptr_t)bytes << 16, site->bytes >= 8   ? read_value(bytes, 8)
-                                               : site->bytes == 4 ? read_word(bytes, 4)
-                                               : site->bytes == 2 ? read_word(bytes, 2)
+        summary += mix((uintptr_t)bytes << 16, site->bytes >= 8   ? read_64(bytes, 8)
+                                               : site->bytes == 4 ? read_32(bytes, 4)
+                                               : site->bytes == 2 ? read_32(bytes, 2)
                                                                   : *bytes);
     }
     if (host->access.space == PTX_GLOBAL)
@@ -78,19 +19,13 @@ void note_poll(struct warp *warp, const struct host_bytes *host)
     warp_polled(warp, summary);
 }
 
-/* The mode is the number of elements. */
-static INLINED void load(struct warp *warp, const struct instruction *instruction, size_t size)
+static INLINED void load(struct warp *warp, const struct instruction *instruction,
+                         const struct host_bytes *host, size_t size, size_t count)
 {
-    struct host_bytes host;
-    locate(warp, instruction, &host);
-    for (size_t i = 0, count = instruction->mode; i < count; i++) {
-        if (size == 8)
-            load_elements_64(warp, instruction->out[i], &host, i * size, size, count * size);
-        else
-            load_elements_32(warp, instruction->out[i], &host, i * size, size, count * size);
-    }
+    struct source from = {host->displacement, host->places, half_shape_of(host)};
+    load_elements(warp, instruction, from, size, count);
     if (instruction->site->is_ordered)
-        note_poll(warp, &host);
+        note_poll(warp, host);
 }
 
 /* A thread that waits may also keep storing the same value, which is not progress. */
@@ -107,52 +42,52 @@ static INLINED bool would_change(const struct warp *warp, const struct instructi
     return false;
 }
 
-static INLINED void store(struct warp *warp, const struct instruction *instruction, size_t size)
+static INLINED void store(struct warp *warp, const struct instruction *instruction,
+                          const struct host_bytes *host, size_t size, size_t count)
 {
-    struct host_bytes host;
-    locate(warp, instruction, &host);
     /* Comparing costs time, and matters only in a block that has looped for long. */
     bool may_wait = instruction->site->is_ordered || warp->block->long_rounds > 0;
-    if (host.access.space != PTX_LOCAL &&
-        (!may_wait || would_change(warp, instruction, &host, size)))
+    if (host->access.space != PTX_LOCAL &&
+        (!may_wait || would_change(warp, instruction, host, size)))
         warp_changed_memory(warp);
-    size_t lane_size = size == 8 ? 8 : 4;
-    for (size_t i = 0, count = instruction->mode; i < count; i++) {
-        const unsigned char *values = input(warp, instruction->in[1 + i]);
-        if (half_shape_of(&host) == ACCESS_CONSECUTIVE && count == 1 && size == lane_size) {
-            memcpy(lane_bytes(&host, 0), values, HALF_WARP * size);
-            memcpy(lane_bytes(&host, HALF_WARP), values + HALF_WARP * size, HALF_WARP * size);
-            continue;
-        }
-        FOR_EACH_LANE_IN (lane, warp->lanes)
-            memcpy(lane_bytes(&host, lane) + i * size, values + lane * lane_size, size);
-    }
+    store_elements(warp, instruction, host, size, count);
 }
 
-#define ACCESSES(size)                                                                             \
-    VECTORISED static void load_##size(struct warp *warp, const struct instruction *instruction)   \
+#define ACCESS(name, locate, move, size, count)                                                    \
+    VECTORISED static void name(struct warp *warp, const struct instruction *instruction)          \
     {                                                                                              \
-        load(warp, instruction, size);                                                             \
-    }                                                                                              \
-    VECTORISED static void store_##size(struct warp *warp, const struct instruction *instruction)  \
-    {                                                                                              \
-        store(warp, instruction, size);                                                            \
+        struct host_bytes host;                                                                    \
+        locate(warp, instruction, &host);                                                          \
+        move(warp, instruction, &host, size, count);                                               \
     }
 
-ACCESSES(1)
-ACCESSES(2)
-ACCESSES(4)
-ACCESSES(8)
+/* The mode is the number of elements. */
+ACCESS(load_1, access_locate, load, 1, instruction->mode)
+ACCESS(load_2, access_locate, load, 2, instruction->mode)
+ACCESS(load_4, access_locate, load, 4, instruction->mode)
+ACCESS(load_8, access_locate, load, 8, instruction->mode)
+ACCESS(store_1, access_locate, store, 1, instruction->mode)
+ACCESS(store_2, access_locate, store, 2, instruction->mode)
+ACCESS(store_4, access_locate, store, 4, instruction->mode)
+ACCESS(store_8, access_locate, store, 8, instruction->mode)
+/* By far the most common. */
+ACCESS(load_word, locate, load, 4, 1)
+ACCESS(store_word, locate, store, 4, 1)
+
+void load_any(struct warp *warp, const struct instruction *instruction)
+{
+    (instruction->site->loaded_element_bytes == 8 ? load_8 : load_4)(warp, instruction);
+}
 
 VECTORISED static void load_argument_4(struct warp *warp, const struct instruction *instruction)
 {
-    uint32_t value = read_word(warp->launch->argument_span.bytes + instruction->offset, 4);
+    uint32_t value = read_32(warp->launch->argument_span.bytes + instruction->offset, 4);
     WRITE_LANES(32, uint32_t, instruction->out[0], value);
 }
 
 VECTORISED static void load_argument_8(struct warp *warp, const struct instruction *instruction)
 {
-    uint64_t value = read_value(warp->launch->argument_span.bytes + instruction->offset, 8);
+    uint64_t value = read_64(warp->launch->argument_span.bytes + instruction->offset, 8);
     WRITE_LANES(64, uint64_t, instruction->out[0], value);
 }
 
@@ -269,6 +204,9 @@ static void decode_load(struct decoder *decoder, const struct opcode *opcode)
     struct address address =
         read_address_operand(decoder, 1, SITE_LOAD, elements.count * elements.size);
     handler run = opcode->run[__builtin_ctz(elements.size)];
+    address.site->loaded_element_bytes = elements.size;
+    if (elements.size == 4 && elements.count == 1)
+        run = load_word;
     if (is_plain_argument(decoder, address, elements))
         run = elements.size == 8 ? load_argument_8 : load_argument_4;
     slot values[MAX_OUTPUTS] = {0};
@@ -291,8 +229,9 @@ static void decode_store(struct decoder *decoder, const struct opcode *opcode)
     slot values[MAX_INPUTS - 1] = {0};
     for (size_t i = 0; i < elements.count; i++)
         values[i] = read_bits(decoder, &elements.operands[i], elements.type);
-    struct instruction *instruction =
-        emit_access(decoder, opcode->run[__builtin_ctz(elements.size)], address);
+    bool is_word = elements.size == 4 && elements.count == 1;
+    handler run = is_word ? store_word : opcode->run[__builtin_ctz(elements.size)];
+    struct instruction *instruction = emit_access(decoder, run, address);
     instruction->mode = elements.count;
     memcpy(instruction->in + 1, values, sizeof values);
     address.site->stored_element_bytes = elements.size;

@@ -75,6 +75,11 @@ struct probe {
     /* The addresses are valid and in one span, and the memory has not been touched yet. */
     void (*on_access)(struct warp *warp, const struct probe_states *states,
                       const struct access *access);
+    /* Comes before the first of a group's loads, all of which are valid; member i's addresses are
+     * those of `first` plus its site->group_distance. True if the probe has dealt with them all,
+     * and needs no on_access for any. */
+    bool (*on_load_group)(struct warp *warp, const struct probe_states *states,
+                          const struct access *first, const struct load_group *group);
     /* A lane's address is illegal or misaligned. True lets the launch go on: the lane then reads
      * zeros, writes nothing and is left out of on_access. */
     bool (*on_bad_access)(struct warp *warp, const struct probe_states *states,

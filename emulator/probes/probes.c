@@ -5,13 +5,13 @@
 
 /* They hear each event in this order. */
 #define EACH_PROBE(PROBE)                                                                          \
-    PROBE(tally_probe)                                                                             \
     PROBE(instruction_probe)                                                                       \
     PROBE(divergence_probe)                                                                        \
     PROBE(lane_example_probe)                                                                      \
     PROBE(sector_probe)                                                                            \
     PROBE(footprint_probe)                                                                         \
-    PROBE(wavefront_probe)
+    PROBE(wavefront_probe)                                                                         \
+    PROBE(tally_probe)
 
 #define DECLARATION(name) extern const struct probe name;
 #define ADDRESS(name) &(name),
@@ -51,6 +51,14 @@ static uint32_t listeners_at(const struct site *site, enum ptx_space space, bool
     return listeners;
 }
 
+static void find_listeners(struct site *site, bool is_resting)
+{
+    for (int space = 0; space < SPACE_COUNT; space++)
+        site->listeners[is_resting][space] = listeners_at(site, space, is_resting);
+    if (site->group)
+        site->group->listeners[is_resting] |= site->listeners[is_resting][PTX_SHARED];
+}
+
 void probes_begin_kernel(struct engine_kernel *kernel)
 {
     struct arena *arena = &kernel->module->arena;
@@ -60,11 +68,10 @@ void probes_begin_kernel(struct engine_kernel *kernel)
         if (probes[i]->on_kernel_begin)
             probes[i]->on_kernel_begin(kernel, &states[i]);
     }
-    for (size_t i = 0; i < kernel->site_count; i++)
-        for (int is_resting = 0; is_resting < 2; is_resting++)
-            for (int space = 0; space < SPACE_COUNT; space++)
-                kernel->sites[i]->listeners[is_resting][space] =
-                    listeners_at(kernel->sites[i], space, is_resting);
+    for (size_t i = 0; i < kernel->site_count; i++) {
+        find_listeners(kernel->sites[i], false);
+        find_listeners(kernel->sites[i], true);
+    }
     kernel->states = states;
 }
 
@@ -94,6 +101,7 @@ static void add_listener(struct listeners *listeners, const struct probe *probe,
     LISTEN(on_exit);
     LISTEN(on_stretch);
     LISTEN(on_branch);
+    LISTEN(on_load_group);
     LISTEN(on_bad_access);
     LISTEN(on_atomic_done);
     LISTEN(on_fence);

@@ -10,7 +10,7 @@ extern const struct probe *const probes[];
 struct listeners {
     uint32_t all;
     uint32_t on_worker_begin, on_worker_end, on_block_start, on_block_end, on_warp_start, on_exit;
-    uint32_t on_stretch, on_branch, on_bad_access, on_atomic_done, on_fence, on_heap;
+    uint32_t on_stretch, on_branch, on_load_group, on_bad_access, on_atomic_done, on_fence, on_heap;
     uint32_t on_barrier_arrive, on_barrier_release, on_meeting;
 };
 
@@ -23,11 +23,15 @@ struct listeners {
     FOR_EACH_LANE_IN (listener, (subject)->launch->listeners->event)                               \
     probes[listener]->event(subject, &(subject)->states[listener], __VA_ARGS__)
 
+static inline uint32_t listeners_of(const struct launch *launch, const struct site *site,
+                                    enum ptx_space space)
+{
+    return site->listeners[launch->is_resting][space] & launch->listeners->all;
+}
+
 static inline void probes_on_access(struct warp *warp, const struct access *access)
 {
-    const struct launch *launch = warp->launch;
-    uint32_t listeners = access->site->listeners[launch->is_resting][access->space];
-    FOR_EACH_LANE_IN (listener, listeners & launch->listeners->all)
+    FOR_EACH_LANE_IN (listener, listeners_of(warp->launch, access->site, access->space))
         probes[listener]->on_access(warp, &warp->states[listener], access);
 }
 

@@ -5,6 +5,7 @@
 enum {
     BANKS = 32,
     WORD_BYTES = 4,
+    WIDEST_ELEMENT_BYTES = 16,
 };
 
 /* Whether every active lane shares its address with lane ^ distance, or that lane is inactive. */
@@ -77,4 +78,85 @@ static void on_access(struct warp *warp, const struct probe_states *states,
     count_request(warp, access, element_bytes_of(access->site), measure);
 }
 
-const struct probe wavefront_probe = {.hears = hears, .on_access = on_access};
+/* A group's last costs, and how often they came again without being added to its sites. */
+struct group_memo {
+    uint64_t key;
+    uint64_t repeats;
+    uint32_t threads;
+    struct cost costs[];
+};
+
+struct group_memos {
+    struct group_memo **by_first_site;
+};
+
+static void add_repeats(struct worker *worker, const struct load_group *group,
+                        struct group_memo *memo)
+{
+    for (size_t i = 0; memo->repeats && i < group->count; i++) {
+        const struct site *site = group->members[i]->site;
+        if (site->merged_bytes == 0)
+            continue;
+        struct site_counts *counts = &worker->tally->sites[2 * site->index + 1]->counts;
+        counts->requests += memo->repeats;
+        counts->threads += memo->repeats * memo->threads;
+        counts->actual += memo->repeats * memo->costs[i].actual;
+        counts->ideal += memo->repeats * memo->costs[i].ideal;
+    }
+    memo->repeats = 0;
+}
+
+static void count_members(struct warp *warp, const struct access *first,
+                          const struct load_group *group, struct group_memo *memo)
+{
+    memo->threads = count_lanes(first->lanes);
+    for (size_t i = 0; i < group->count; i++) {
+        struct access access = access_of_member(first, group->members[i]);
+        if (access.site->merged_bytes != 0)
+            memo->costs[i] = count_request(warp, &access, element_bytes_of(access.site), measure);
+    }
+}
+
+static bool on_load_group(struct warp *warp, const struct probe_states *states,
+                          const struct access *first, const struct load_group *group)
+{
+    struct group_memo **memo =
+        &((struct group_memos *)states->worker)->by_first_site[first->site->index];
+    uint64_t key = first->pattern->id + 2 * (first->base % WIDEST_ELEMENT_BYTES);
+    if (!*memo)
+        *memo = arena_allocate(&warp->worker->arena,
+                               sizeof **memo + group->count * sizeof(struct cost));
+    if ((*memo)->key == key) {
+        (*memo)->repeats++;
+        return true;
+    }
+    add_repeats(warp->worker, group, *memo);
+    count_members(warp, first, group, *memo);
+    (*memo)->key = key;
+    return true;
+}
+
+static void on_worker_begin(struct worker *worker, const struct probe_states *states)
+{
+    ((struct group_memos *)states->worker)->by_first_site =
+        arena_allocate(&worker->arena, worker->launch->kernel->site_count * sizeof(void *));
+}
+
+/* Before the tally's own. */
+static void on_worker_end(struct worker *worker, const struct probe_states *states)
+{
+    const struct engine_kernel *kernel = worker->launch->kernel;
+    struct group_memo **memos = ((struct group_memos *)states->worker)->by_first_site;
+    for (size_t i = 0; i < kernel->site_count; i++)
+        if (memos[i])
+            add_repeats(worker, kernel->sites[i]->group, memos[i]);
+}
+
+const struct probe wavefront_probe = {
+    .worker_state_size = sizeof(struct group_memos),
+    .hears = hears,
+    .on_worker_begin = on_worker_begin,
+    .on_worker_end = on_worker_end,
+    .on_access = on_access,
+    .on_load_group = on_load_group,
+};
