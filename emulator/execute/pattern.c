@@ -7,7 +7,7 @@ static INLINED uint64_t hash_of(const struct pattern *pattern)
     uint64_t sum = 0, salt = 0;
     for (size_t lane = 0; lane < WARP_SIZE; lane++, salt += 0xd1b54a32d192ed03U) {
         uint64_t term = pattern->distances[lane] + salt;
-        sum += mix(term, term >> 29);
+        sum += mix(mix(0, term), 0);
     }
     return mix(mix(sum, pattern->lanes), pattern->bytes) | 1;
 }

@@ -17,7 +17,7 @@ struct repeats *repeats_find(const struct launch *launch)
     struct engine_kernel *kernel = launch->kernel;
     if (!request->count || !request->settings || !request->settings->rest_after)
         return NULL;
-    uint64_t key = mix(request->stack, request->dynamic_shared_bytes);
+    uint64_t key = mix(mix(0, request->stack), request->dynamic_shared_bytes);
     for (size_t axis = 0; axis < 3; axis++)
         key = mix(key, (uint64_t)request->grid[axis] << 32 | request->block[axis]);
     for (size_t i = 0; i < launch->argument_span.size; i++)
