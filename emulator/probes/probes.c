@@ -10,6 +10,9 @@
     PROBE(lane_example_probe)                                                                      \
     PROBE(sector_probe)                                                                            \
     PROBE(footprint_probe)                                                                         \
+    PROBE(race_probe)                                                                              \
+    PROBE(unwritten_probe)                                                                         \
+    PROBE(lost_partial_probe)                                                                      \
     PROBE(wavefront_probe)                                                                         \
     PROBE(tally_probe)
 
