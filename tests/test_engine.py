@@ -49,7 +49,7 @@ def test_fault_reaches_the_program_and_names_its_line(fault, marker, error, word
 
 
 def in_published_terms(metrics):
-    figures = {}
+    figures = {"global_red_requests": metrics["global_atomic_requests"]}
     for space, unit in (("global", "sectors"), ("shared", "wavefronts")):
         figures[f"{space}_{unit}_sass"] = figures[f"{space}_{unit}_ideal"] = 0
         for short, access in (("ld", "load"), ("st", "store")):
@@ -76,7 +76,8 @@ def test_counts_equal_published_hardware_figures(published):
         scale = case["blocks"] // case["blocks_run"]
         counted = {key: value * scale for key, value in in_published_terms(metrics).items()}
         for short, access in (("ld", "load"), ("st", "store")):
-            used = metrics[f"global_{access}_bytes"] / (32 * metrics[f"global_{access}_sectors"])
+            sectors = metrics[f"global_{access}_sectors"]
+            used = metrics[f"global_{access}_bytes"] / (32 * sectors) if sectors else 0
             counted[f"global_{short}_efficiency_pct"] = round(100 * used, 2)
         assert {key: counted[key] for key in case["exact"]} == case["exact"], name
         # The hardware's whole-kernel counter also sees a little other traffic.

@@ -1,6 +1,7 @@
 /* Finds the neighbouring shared accesses that ptxas merges into one wide access. They still execute
  * one by one; only their counting changes. docs/cpu-device.md lists the rules. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "emulator/decode/decoder.h"
 
@@ -10,10 +11,21 @@ enum {
 
 struct candidate {
     struct site *site;
+    uint32_t epoch;
     slot base;
     uint32_t version; /* of the base register */
     uint32_t elements;
     int32_t offset;
+    size_t stretch;
+    size_t order;
+};
+
+/* An epoch is code in which accesses may move past each other: all loads, or all stores from one
+ * base. One of loads may hold branches. */
+struct epoch {
+    uint32_t number; /* 0: no path has led here yet */
+    bool stores;
+    slot base;
 };
 
 struct merger {
@@ -21,9 +33,12 @@ struct merger {
     const uint8_t *alignments;
     const struct instruction **definitions; /* by register; NULL unless there is exactly one */
     uint32_t *versions;
-    /* Accesses that may move past each other: all loads, or all stores from one base. */
-    struct candidate *run;
-    size_t run_length;
+    struct epoch epoch;
+    uint32_t epoch_count;
+    struct epoch *entry_epochs; /* by stretch */
+    size_t *dominators;         /* by stretch: the last one on every path to it */
+    struct candidate *candidates;
+    size_t candidate_count;
 };
 
 static void find_definitions(struct merger *merger)
@@ -47,15 +62,19 @@ static struct candidate candidate_of(const struct merger *merger, const struct i
         base = sum->in[0];
         offset += constant_value(merger->decoder, sum->in[1]);
     }
-    return (struct candidate){access->site, base, base > 0 ? merger->versions[base] : 0,
-                              access->mode, (int32_t)offset};
+    return (struct candidate){.site = access->site,
+                              .base = base,
+                              .version = base > 0 ? merger->versions[base] : 0,
+                              .elements = access->mode,
+                              .offset = (int32_t)offset,
+                              .order = merger->candidate_count};
 }
 
 static int compare_kinds(const struct candidate *a, const struct candidate *b)
 {
-    const int64_t differences[] = {(int64_t)a->base - b->base, (int64_t)a->version - b->version,
-                                   (int64_t)a->site->bytes - b->site->bytes,
-                                   (int64_t)a->elements - b->elements};
+    const int64_t differences[] = {
+        (int64_t)a->epoch - b->epoch, (int64_t)a->base - b->base, (int64_t)a->version - b->version,
+        (int64_t)a->site->bytes - b->site->bytes, (int64_t)a->elements - b->elements};
     for (size_t i = 0; i < sizeof differences / sizeof *differences; i++)
         if (differences[i] != 0)
             return differences[i] < 0 ? -1 : 1;
@@ -69,88 +88,146 @@ static int by_kind_and_offset(const void *left, const void *right)
     return order ? order : (a->offset > b->offset) - (a->offset < b->offset);
 }
 
+static size_t common_dominator(const struct merger *merger, size_t a, size_t b)
+{
+    while (a != b) {
+        size_t *later = a > b ? &a : &b;
+        *later = merger->dominators[*later];
+    }
+    return a;
+}
+
+/* Moves to the front, in their order, the accesses that run only if the earliest has. ptxas makes
+ * the wide access there, whether or not the lanes go on to need the rest. Returns how many. */
+static size_t gather_followers(const struct merger *merger, struct candidate *accesses,
+                               size_t count, struct site **leader)
+{
+    struct candidate first = *accesses;
+    for (size_t i = 1; i < count; i++)
+        first = accesses[i].order < first.order ? accesses[i] : first;
+    *leader = first.site;
+    size_t gathered = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct candidate access = accesses[i];
+        if (common_dominator(merger, first.stretch, access.stretch) != first.stretch)
+            continue;
+        memmove(accesses + gathered + 1, accesses + gathered, (i - gathered) * sizeof access);
+        accesses[gathered++] = access;
+    }
+    return gathered;
+}
+
 /* The accesses, sorted by offset, are of one kind. Merges those in each aligned piece of `width`
  * bytes if they fill it, and tries narrower pieces if not. */
-static void merge_pieces(const struct candidate *accesses, size_t count, uint32_t width)
+static void merge_pieces(const struct merger *merger, struct candidate *accesses, size_t count,
+                         uint32_t width)
 {
     const struct site *site = accesses->site;
     if (width <= site->bytes)
         return;
     uint32_t parts = width / site->bytes;
     uint32_t needed = site->kind == SITE_LOAD && parts == MOST_ELEMENTS ? parts - 1 : parts;
-    for (size_t start = 0, end; start < count; start = end) {
-        struct site *first = accesses[start].site;
+    for (size_t taken; count > 0; accesses += taken, count -= taken) {
+        for (taken = 1;
+             taken < count && (uint32_t)(accesses[taken].offset ^ accesses->offset) < width;)
+            taken++;
+        struct site *leader;
+        taken = gather_followers(merger, accesses, taken, &leader);
         uint32_t filled = 1;
-        for (end = start + 1;
-             end < count && (uint32_t)(accesses[end].offset ^ accesses[start].offset) < width;
-             end++) {
-            filled += accesses[end].offset != accesses[end - 1].offset;
-            first = accesses[end].site->index < first->index ? accesses[end].site : first;
-        }
+        for (size_t i = 1; i < taken; i++)
+            filled += accesses[i].offset != accesses[i - 1].offset;
         if (filled < needed)
-            merge_pieces(accesses + start, end - start, width / 2);
-        for (size_t i = start; filled >= needed && i < end; i++)
-            accesses[i].site->merged_bytes = accesses[i].site == first ? width : 0;
+            merge_pieces(merger, accesses, taken, width / 2);
+        for (size_t i = 0; filled >= needed && i < taken; i++)
+            accesses[i].site->merged_bytes = accesses[i].site == leader ? width : 0;
     }
 }
 
-static void end_run(struct merger *merger)
+static void merge_candidates(const struct merger *merger)
 {
-    struct candidate *run = merger->run;
-    qsort(run, merger->run_length, sizeof *run, by_kind_and_offset);
-    for (size_t start = 0, end; start < merger->run_length; start = end) {
-        for (end = start + 1; end < merger->run_length && !compare_kinds(run + start, run + end);)
+    struct candidate *all = merger->candidates;
+    size_t count = merger->candidate_count;
+    qsort(all, count, sizeof *all, by_kind_and_offset);
+    for (size_t start = 0, end; start < count; start = end) {
+        for (end = start + 1; end < count && !compare_kinds(all + start, all + end);)
             end++;
-        uint32_t element_bytes = run[start].site->bytes / run[start].elements;
-        uint32_t width = 1U << alignment_of(merger->decoder, merger->alignments, run[start].base);
-        if (width > MOST_ELEMENTS * element_bytes)
-            width = MOST_ELEMENTS * element_bytes;
+        uint32_t element_bytes = all[start].site->bytes / all[start].elements;
+        uint32_t width = 1U << alignment_of(merger->decoder, merger->alignments, all[start].base);
         if (element_bytes > 1)
-            merge_pieces(run + start, end - start, width);
+            merge_pieces(merger, all + start, end - start,
+                         smaller(width, (uint64_t)MOST_ELEMENTS * element_bytes));
     }
-    merger->run_length = 0;
 }
 
-static void visit_access(struct merger *merger, const struct instruction *access)
+static struct epoch new_epoch(struct merger *merger)
+{
+    return (struct epoch){.number = ++merger->epoch_count};
+}
+
+static void visit_access(struct merger *merger, size_t stretch, const struct instruction *access)
 {
     const struct site *site = access->site;
-    if (site->space != PTX_SHARED && site->space != PTX_GENERIC)
+    if (site->kind == SITE_BRANCH || (site->space != PTX_SHARED && site->space != PTX_GENERIC))
         return;
     if (site->space == PTX_GENERIC || site->is_ordered || site->merged_bytes == 0) {
-        end_run(merger);
+        merger->epoch = new_epoch(merger);
         return;
     }
     struct candidate candidate = candidate_of(merger, access);
-    const struct candidate *first = merger->run;
-    if (merger->run_length > 0 && (first->site->kind != site->kind ||
-                                   (site->kind == SITE_STORE && first->base != candidate.base)))
-        end_run(merger);
-    merger->run[merger->run_length++] = candidate;
+    bool stores = site->kind == SITE_STORE;
+    if (merger->epoch.stores != stores || (stores && merger->epoch.base != candidate.base))
+        merger->epoch = (struct epoch){new_epoch(merger).number, stores, candidate.base};
+    candidate.epoch = merger->epoch.number;
+    candidate.stretch = stretch;
+    merger->candidates[merger->candidate_count++] = candidate;
 }
 
-static void visit(struct merger *merger, const struct instruction *instruction)
+static void follow_edge(struct merger *merger, size_t from, const struct stretch *target)
 {
-    if (instruction->form == FORM_FENCE || instruction->form >= FORM_PAUSE)
-        end_run(merger);
-    else if (instruction->site)
-        visit_access(merger, instruction);
-    for (size_t i = 0; i < MAX_OUTPUTS; i++)
-        merger->versions[instruction->out[i]]++;
+    size_t to = target - merger->decoder->stretches;
+    if (to <= from)
+        return;
+    struct epoch *entry = &merger->entry_epochs[to];
+    bool is_first = entry->number == 0;
+    merger->dominators[to] =
+        is_first ? from : common_dominator(merger, merger->dominators[to], from);
+    *entry = is_first || entry->number == merger->epoch.number ? merger->epoch : new_epoch(merger);
 }
 
-static uint32_t *count_entrances(struct decoder *decoder)
+static void visit(struct merger *merger, size_t index)
 {
-    const struct stretch *stretches = decoder->stretches;
-    uint32_t *entrances =
-        arena_allocate(&decoder->scratch, decoder->stretch_count * sizeof(uint32_t));
-    for (const struct stretch *from = stretches; from < stretches + decoder->stretch_count;
-         from++) {
-        if (from->next)
-            entrances[from->next - stretches]++;
-        for (size_t i = 0; i < from->target_count; i++)
-            entrances[from->targets[i] - stretches]++;
+    const struct stretch *stretch = &merger->decoder->stretches[index];
+    merger->epoch = merger->entry_epochs[index];
+    for (const struct instruction *at = stretch->first; at < stretch->end; at++) {
+        if (at->form == FORM_FENCE || at->form == FORM_PAUSE)
+            merger->epoch = new_epoch(merger);
+        else if (at->site)
+            visit_access(merger, index, at);
+        for (size_t i = 0; i < MAX_OUTPUTS; i++)
+            merger->versions[at->out[i]]++;
     }
-    return entrances;
+    if (stretch->closes_loop || (merger->epoch.stores && stretch->target_count > 0))
+        merger->epoch = new_epoch(merger);
+    if (stretch->next)
+        follow_edge(merger, index, stretch->next);
+    for (size_t i = 0; i < stretch->target_count; i++)
+        follow_edge(merger, index, stretch->targets[i]);
+}
+
+/* Gives each an epoch that no path into it shares. Its dominator then stays the entry, which is
+ * harmless: no two accesses of one epoch have a header between them. */
+static void mark_loop_headers(struct merger *merger)
+{
+    const struct decoder *decoder = merger->decoder;
+    for (size_t i = 0; i < decoder->stretch_count; i++) {
+        const struct stretch *stretch = &decoder->stretches[i];
+        for (size_t j = 0; j <= stretch->target_count; j++) {
+            const struct stretch *to =
+                j < stretch->target_count ? stretch->targets[j] : stretch->next;
+            if (to && to <= stretch)
+                merger->entry_epochs[to - decoder->stretches] = new_epoch(merger);
+        }
+    }
 }
 
 void merge_shared_accesses(struct decoder *decoder)
@@ -161,14 +238,13 @@ void merge_shared_accesses(struct decoder *decoder)
         .alignments = find_alignments(decoder),
         .definitions = arena_allocate(scratch, decoder->register_count * sizeof(void *)),
         .versions = arena_allocate(scratch, decoder->register_count * sizeof(uint32_t)),
-        .run = arena_allocate(scratch, decoder->code_count * sizeof(struct candidate))};
+        .entry_epochs = arena_allocate(scratch, decoder->stretch_count * sizeof(struct epoch)),
+        .dominators = arena_allocate(scratch, decoder->stretch_count * sizeof(size_t)),
+        .candidates = arena_allocate(scratch, decoder->code_count * sizeof(struct candidate))};
     find_definitions(&merger);
-    const uint32_t *entrances = count_entrances(decoder);
-    for (size_t i = 0; i < decoder->stretch_count; i++) {
-        const struct stretch *stretch = &decoder->stretches[i];
-        for (const struct instruction *at = stretch->first; at < stretch->end; at++)
-            visit(&merger, at);
-        if (stretch->next != stretch + 1 || entrances[i + 1] > 1)
-            end_run(&merger);
-    }
+    merger.entry_epochs[0] = new_epoch(&merger);
+    mark_loop_headers(&merger);
+    for (size_t i = 0; i < decoder->stretch_count; i++)
+        visit(&merger, i);
+    merge_candidates(&merger);
 }

@@ -90,12 +90,21 @@ SHARED_COLUMN(shared_column_32, 32, y)
 SHARED_COLUMN(shared_column_33, 33, y)
 SHARED_COLUMN(shared_column_xor, 32, x ^ y)
 
-KERNEL float4_roundtrip_1(const float4 *in, float4 *out)
+#define FLOAT4_ROUNDTRIP(blocks)                                                                   \
+    KERNEL float4_roundtrip_##blocks(const float4 *in, float4 *out)                                \
+    {                                                                                              \
+        __shared__ float4 slots[128];                                                              \
+        slots[threadIdx.x] = in[thread_number()];                                                  \
+        __syncthreads();                                                                           \
+        out[thread_number()] = slots[threadIdx.x];                                                 \
+    }
+FLOAT4_ROUNDTRIP(1)
+FLOAT4_ROUNDTRIP(128)
+FLOAT4_ROUNDTRIP(16384)
+
+KERNEL atomic_one_address(const float *in, float *out)
 {
-    __shared__ float4 slots[128];
-    slots[threadIdx.x] = in[threadIdx.x];
-    __syncthreads();
-    out[threadIdx.x] = slots[threadIdx.x];
+    atomicAdd(out, in[thread_number()]);
 }
 
 #define WIDE_LOAD(name, T, element, is_active)                                                     \
@@ -136,20 +145,30 @@ KERNEL sgemm_tile32(const float *in, float *out)
 
 constexpr int IMAGE = 1024;
 
-KERNEL sobel_float(const uchar4 *in, uchar4 *out)
+template <typename T> __device__ void sobel(const uchar4 *in, uchar4 *out)
 {
     int x = thread_number(), y = blockIdx.y * blockDim.y + threadIdx.y;
-    float vertical = 0, horizontal = 0;
+    T vertical = 0, horizontal = 0;
     for (int j = -1; j <= 1; j++) {
         for (int i = -1; i <= 1; i++) {
             bool is_inside = x + i >= 0 && x + i < IMAGE && y + j >= 0 && y + j < IMAGE;
-            float value = is_inside ? *(volatile unsigned char *)&in[(y + j) * IMAGE + x + i].x : 0;
+            T value = is_inside ? *(volatile unsigned char *)&in[(y + j) * IMAGE + x + i].x : 0;
             vertical -= value * j * (i ? 1 : 2);
             horizontal -= value * i * (j ? 1 : 2);
         }
     }
     if (vertical / 9 > 24 || horizontal / 9 > 24)
         out[y * IMAGE + x] = make_uchar4(255, 255, 255, 255);
+}
+
+KERNEL sobel_float(const uchar4 *in, uchar4 *out)
+{
+    sobel<float>(in, out);
+}
+
+KERNEL sobel_double(const uchar4 *in, uchar4 *out)
+{
+    sobel<double>(in, out);
 }
 
 #define REDUCTION(name, steps, element, is_active)                                                 \
@@ -183,7 +202,8 @@ int main()
     destination = out.items;
     for (int i = 0; i < IMAGE * IMAGE; i++)
         in[i].x = i % 256;
-    launch(sobel_float, dim3(64, 64), dim3(16, 16));
+    for (auto kernel : {sobel_float, sobel_double})
+        launch(kernel, dim3(64, 64), dim3(16, 16));
     EXPECT(out[5 * IMAGE + 255].x == 255 && out[5 * IMAGE + 100].x == 0);
 
     launch(aos_double3, 4, 256);
@@ -200,6 +220,9 @@ int main()
                         transpose_f64_strided_read, transpose_f64_strided_write})
         launch(kernel, dim3(4, 4), dim3(32, 32));
     launch(float4_roundtrip_1, 1, 128);
+    for (auto kernel : {float4_roundtrip_128, float4_roundtrip_16384})
+        launch(kernel, 4, 128);
+    launch(atomic_one_address, 4, 32);
     for (auto kernel : {lds64_linear, lds64_pairs})
         launch(kernel, 1, 32);
     for (auto kernel : {lds128_lanes_15_16, lds128_lanes_0_15, lds128_pairs, lds128_mixed_pairs,

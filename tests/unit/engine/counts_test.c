@@ -115,6 +115,7 @@ static void wavefronts(void **state)
 
 #define LOAD(offset) "ld.shared.u32 r2, [r1+" #offset "];"
 #define STORE(offset) "st.shared.u32 [r1+" #offset "], 0;"
+#define IF_BELOW(bound, code) "{ setp.ge.u32 p1, t, " #bound "; @p1 bra SKIP;" code "SKIP: }"
 
 /* The requests are the LDS and STS instructions that ptxas 13.0 makes of such code for sm_90. */
 static void neighbours_merge_as_in_ptxas(void **state)
@@ -145,6 +146,14 @@ static void neighbours_merge_as_in_ptxas(void **state)
          "add.u32 r3, r1, 4; ld.shared.v2.u32 {r4, r5}, [r3+-4]; ld.shared.v2.u32 {r4, r5}, "
          "[r3+4];",
          1, 4},
+        {16, LOAD(0) LOAD(4) IF_BELOW(8, "st.global.u32 [own], 0;") LOAD(8) LOAD(12), 1, 4},
+        {16, LOAD(0) IF_BELOW(8, LOAD(4) LOAD(8) LOAD(12)), 1, 4},
+        {16, IF_BELOW(8, LOAD(0) LOAD(4)) IF_BELOW(8, LOAD(8) LOAD(12)), 2, 2},
+        {8, IF_BELOW(16, LOAD(0)) IF_BELOW(16, LOAD(4)), 2, 2},
+        {8, LOAD(0) IF_BELOW(8, "st.shared.u32 [s], 0;") LOAD(4), 3, 5},
+        {8, STORE(0) IF_BELOW(8, "st.global.u32 [own], 0;") STORE(4), 2, 4},
+        {8, LOAD(0) "AGAIN: add.u32 r9, r9, 1; setp.lt.u32 p1, r9, t; @p1 bra AGAIN;" LOAD(4), 2,
+         4},
         {8, "ld.volatile.shared.u32 r2, [r1]; ld.volatile.shared.u32 r2, [r1+4];", 2, 4},
         {4, "ld.shared.u16 r2, [r1]; ld.shared.u16 r2, [r1+2];", 1, 1},
         {4, "ld.shared.u8 r2, [r1]; ld.shared.u8 r2, [r1+1];", 2, 2},
