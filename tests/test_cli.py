@@ -56,7 +56,7 @@ def test_the_man_page_is_well_formed():
 @pytest.mark.parametrize(
     ("words", "complaint"),
     [
-        ("audit .", "unknown command 'audit'"),
+        ("lint .", "unknown command 'lint'"),
         ("run", "needs a program"),
         ("run --sarif missing/out.sarif echo", "cannot write missing/out.sarif"),
         ("run --baseline=old.json echo", "cannot read old.json"),
@@ -65,7 +65,6 @@ def test_the_man_page_is_well_formed():
         ("run --suppressions same --sarif same echo", "--suppressions and --sarif both name"),
         ("run --baseline same --html same echo", "--baseline and --html both name"),
         ("run --color red echo", "--color takes"),
-        ("run --llm claude echo", "unknown option '--llm'"),
         ("run -x echo", "unknown option '-x'"),
         ("report --nvcc-flags -O2 .", "belongs to `warpcheck run`"),
         ("run --device tpu echo", "--device takes auto, gpu, cpu or native, not 'tpu'"),

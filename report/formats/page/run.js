@@ -48,7 +48,8 @@ function showHeader() {
   const found = SEVERITIES.filter((severity) => counts[severity])
     .map((severity) => element("span", `tinted ${severity}`, counted(counts[severity], severity)));
   const allClear = `No ${baseline ? "new " : ""}errors or warnings${hasRealGaps ? " in what was checked" : ""}`;
-  const verdict = !run.calls && !found.length ? "Nothing was checked"
+  const claims = report.llm?.items && `${counted(report.llm.items.length, "claim")} by a model; nothing was run`;
+  const verdict = !run.calls && !found.length ? claims ?? "Nothing was checked"
     : joined([!counts.error && !counts.warning && element("span", !hasRealGaps && "tinted good", allClear), ...found], ", ");
   document.title = `warpcheck: ${fill(byId("verdict"), verdict).textContent}`;
   fill(byId("command"), commandLine(run.command));
@@ -120,6 +121,7 @@ function showAdvice() {
   const { model, summary, items = [], error } = report.llm ?? {};
   const parts = [summary && prose(summary), ...items.map(adviceItem)].filter(Boolean);
   if (parts.length) {
+    if (items.some((item) => item.status)) byId("advice").firstChild.textContent = "A model's audit";
     showSection("advice", element("p", "muted", `In the words of ${model ?? "an unnamed model"}, a language model, which can be wrong.`),
       element("div", "panel", entries(parts)));
   } else if (error) {
