@@ -1,6 +1,8 @@
 # make            build the product; installs nothing
 # make setup      install missing system packages, and CUDA if there is none
-# make demo       set up the machine, run the workloads under the shim, show their findings
+# make demo       set up the machine, run three workloads under the shim, show their findings
+# make suite      check every workload, and write $(BUILD)/suite/index.html
+# make bench      time the workloads on a GPU
 # make test       set up the machine, run the tests
 # make lint       clang-format, clang-tidy, ruff and mypy; `make format` mends the layout
 # make dist       a relocatable tarball

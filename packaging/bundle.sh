@@ -15,7 +15,7 @@ mkdir -p "$bundle/bin" "$bundle/lib/private" "$bundle/lib/cupti" "$bundle/licens
     "$bundle/workloads" "$bundle/gpucheck/programs"
 cp "$build/bin/warpcheck" "$bundle/bin/"
 cp "$build"/lib/libwarpcheck*.so "$bundle/lib/"
-cp "$build"/workloads/* workloads/*.cu* "$bundle/workloads/"
+cp -R "$build"/workloads/* workloads/*.cu* workloads/support workloads/problems "$bundle/workloads/"
 cp "$build"/gpucheck/programs/* gpucheck/programs/*.* "$bundle/gpucheck/programs/"
 # Where the back end's code, linked into the questions program, looks for the bundled CUPTI.
 ln -s ../../lib/cupti "$bundle/gpucheck/programs/cupti"
