@@ -81,6 +81,7 @@ struct warp {
 
     struct async_copies *async_copies; /* NULL until it needs them */
 
+    bool is_starting;    /* it has not come to a loop yet */
     uint32_t trips_left; /* loop trips until its turn ends */
     uint32_t repeated_polls;
     uint32_t poll_count;

@@ -18,6 +18,7 @@ void warp_start(struct warp *warp)
     warp->live_lanes = warp->all_lanes;
     warp->trips_left = TRIPS_PER_TURN;
     warp->repeated_polls = 0;
+    warp->is_starting = true;
     warp->tracer = NULL;
     warp->stretch = kernel->entry;
     memset(warp->recent_polls, 0, sizeof warp->recent_polls);
@@ -155,7 +156,8 @@ static unsigned run_path(struct warp *warp, struct path *path)
             if (--warp->trips_left == 0)
                 return TURN_EXPIRED;
         }
-    } while (warp->path_count == 1 && warp->path == path && path->state == PATH_READY);
+    } while (warp->path_count == 1 && warp->path == path && path->state == PATH_READY &&
+             !(warp->is_starting && path->at->closes_loop));
     return TURN_RAN;
 }
 
@@ -174,6 +176,13 @@ static void check_loop_can_end(struct warp *warp)
 void warp_take_turn(struct warp *warp, bool is_fair)
 {
     for (struct path *path; (path = warp->resume_at ? warp->path : choose(warp));) {
+        /* On a GPU, a block's warps all load their starting values before any is far into a loop.
+         */
+        if (warp->is_starting && !warp->resume_at && path->at->closes_loop) {
+            warp->is_starting = false;
+            warp->block->round |= TURN_RAN;
+            break;
+        }
         unsigned outcome = run_path(warp, path);
         warp->block->round |= outcome;
         if (outcome == TURN_RAN)
