@@ -6,16 +6,24 @@
 #ifndef TRACE_FOOTPRINTS_H
 #define TRACE_FOOTPRINTS_H
 
+#include <stdbool.h>
+
 #include "trace/records.h"
 
 enum trace_use {
     TRACE_USE_READ = 1,
     TRACE_USE_WRITE,
-    TRACE_USE_ATOMIC,  /* also volatile, and any other access that is meant to be shared */
-    TRACE_USE_UNKNOWN, /* some of these bytes, in some way: not observed, or too scattered */
+    TRACE_USE_ATOMIC,    /* also volatile, and any other access that is meant to be shared */
+    TRACE_USE_UNKNOWN,   /* some of these bytes, in some way: not observed, or too scattered */
+    TRACE_USE_SOME_READ, /* likewise, but it only reads */
 };
 
-/* `rows` runs of `bytes` each, inside one allocation. With several rows, pitch exceeds bytes. */
+static inline bool trace_use_may_write(uint32_t use)
+{
+    return use != TRACE_USE_READ && use != TRACE_USE_SOME_READ;
+}
+
+/* `rows` runs of `bytes` each, inside one allocation. With several rows, they do not overlap. */
 struct trace_range {
     uint64_t start;
     uint64_t bytes;
@@ -29,6 +37,12 @@ static inline uint64_t trace_range_end(const struct trace_range *range)
 {
     return range->start + (range->rows - 1) * range->pitch + range->bytes;
 }
+
+bool trace_range_is_sound(const struct trace_range *range);
+
+/* Finds the first byte that two sound ranges share. It may miss one that comes only after a
+ * thousand rows of different pitches. */
+bool trace_ranges_meet(const struct trace_range *a, const struct trace_range *b, uint64_t *address);
 
 enum trace_footprint_flag {
     /* A kernel that used fences or ordered accesses, and so may hand data to another, or take it.

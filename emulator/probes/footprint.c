@@ -12,7 +12,7 @@ enum {
     WORD_BITS = 64,
     FIRST_SLOTS = 64,
     REMEMBERED_PATTERNS = 64,
-    MOST_RANGES = 128, /* for one use of one allocation; what follows is summed up as unknown */
+    MOST_RANGES = 128, /* for one use of one allocation; what follows is summed up */
 };
 
 struct chunk {
@@ -200,13 +200,15 @@ static void end_run(struct tracer *tracer)
     uint64_t start = tracer->start, bytes = tracer->end - start;
     if (!bytes)
         return;
-    if (last && last->use == TRACE_USE_UNKNOWN) {
+    if (last && last->use != tracer->use) {
         last->bytes = tracer->end - last->start;
     } else if (last && last->bytes == bytes && last->rows < UINT32_MAX &&
                (last->rows == 1 || start == last->start + last->rows * last->pitch)) {
         last->pitch = (start - last->start) / last->rows++;
     } else {
-        enum trace_use use = count < MOST_RANGES ? tracer->use : TRACE_USE_UNKNOWN;
+        enum trace_use rest =
+            tracer->use == TRACE_USE_READ ? TRACE_USE_SOME_READ : TRACE_USE_UNKNOWN;
+        enum trace_use use = count < MOST_RANGES ? tracer->use : rest;
         footprint_add(footprint, range_of_bytes(start, bytes, use));
     }
 }

@@ -7,7 +7,7 @@
 /* What an event stands for since it was last recorded. */
 struct event {
     work_clock after;
-    const struct stream *recorded_on;
+    const struct stream *captured_by; /* the origin of the capture in which it was recorded */
 };
 
 struct stream_key {
@@ -33,11 +33,14 @@ static struct stream *stream_at(struct streams *streams, uint64_t handle,
     struct stream *stream = streams->spare.count
                                 ? streams->spare.items[--streams->spare.count]
                                 : LIST_ADD(streams->all, must(calloc(1, sizeof *stream)));
+    entry->pointer = stream;
     stream->device = call->device;
     stream->is_legacy = handle == TRACE_STREAM_LEGACY;
     stream->is_blocking = handle == TRACE_STREAM_PER_THREAD;
     streams->uses_others |= !stream->is_legacy;
-    return entry->pointer = stream;
+    streams->has_several_devices |= stream->device != streams->all.items[0]->device;
+    stream->legacy = stream->is_legacy ? stream : stream_at(streams, TRACE_STREAM_LEGACY, call);
+    return stream;
 }
 
 struct stream *streams_find(struct streams *streams, const struct trace_call *call)
@@ -71,45 +74,62 @@ static bool meets_legacy(const struct stream *stream, const struct stream *legac
     return stream->is_blocking && stream->device == legacy->device;
 }
 
-/* Its own mark covers the blocking streams, but not the others that those follow. */
-static void order_legacy(struct streams *streams, struct stream *legacy, uint64_t call)
+/* The legacy stream's own mark covers the blocking streams, but not the others that those follow.
+ */
+static void add_order(struct streams *streams, struct stream *stream, const struct mark *marks,
+                      size_t count)
 {
-    for (size_t i = 0; i < streams->pending.count; i++) {
-        const struct stream *other = streams->pending.items[i];
-        if (!meets_legacy(other, legacy) || other->changed < legacy->changed)
-            continue;
-        for (size_t j = 0; j < other->after.count; j++) {
-            const struct mark *mark = &other->after.items[j];
-            if (mark->stream != legacy && !meets_legacy(mark->stream, legacy))
-                merge(streams, &legacy->after, mark, 1);
-        }
-    }
-    merge(streams, &legacy->after, &(struct mark){legacy, call}, 1);
+    merge(streams, &stream->after, marks, count);
+    if (stream->is_blocking)
+        merge(streams, &stream->legacy->of_blocking, marks, count);
+}
+
+void streams_add_order(struct streams *streams, struct stream *stream, struct mark earlier)
+{
+    add_order(streams, stream, &earlier, 1);
 }
 
 /* The order that the legacy stream imposes on a stream that is about to be used. */
 static void order_implicitly(struct streams *streams, const struct call *call)
 {
     struct stream *stream = call->stream;
+    const struct stream *legacy = stream->legacy;
+    if (stream->changed == call->number)
+        return;
     if (stream->is_legacy) {
-        order_legacy(streams, stream, call->number);
-    } else if (stream->is_blocking) {
-        struct stream_key key = {TRACE_STREAM_LEGACY, stream->device, 0};
-        const struct map_entry *entry = map_find(&streams->by_handle, &key, sizeof key);
-        const struct stream *legacy = entry ? entry->pointer : NULL;
-        if (legacy && legacy->changed > stream->changed)
-            merge(streams, &stream->after, legacy->after.items, legacy->after.count);
+        if (stream->of_blocking.count)
+            merge(streams, &stream->after, stream->of_blocking.items, stream->of_blocking.count);
+        stream->of_blocking.count = 0;
+        merge(streams, &stream->after, &(struct mark){stream, call->number}, 1);
+    } else if (stream->is_blocking && legacy->changed > stream->changed) {
+        merge(streams, &stream->after, legacy->after.items, legacy->after.count);
     }
     stream->changed = call->number;
+}
+
+void streams_place(struct streams *streams, const struct call *call)
+{
+    struct stream *stream = call->stream;
+    if (stream->placed == call->number)
+        return;
+    stream->placed = call->number;
+    order_implicitly(streams, call);
+    if (!stream->is_legacy)
+        merge(streams, &stream->after, &(struct mark){stream, call->number}, 1);
+    if (call->site->operation != TRACE_OP_GRAPH_LAUNCH)
+        return;
+    /* Launches of one executable graph run one after another. */
+    work_clock *latest = &streams->graph_launches[call->record->object % GRAPH_CLOCKS];
+    add_order(streams, stream, latest->items, latest->count);
+    merge(streams, latest, stream->after.items, stream->after.count);
 }
 
 static void queue(struct streams *streams, const struct call *call)
 {
     struct stream *stream = call->stream;
-    order_implicitly(streams, call);
+    streams_place(streams, call);
     stream->queued = call->number;
     stream->latest = call->site;
-    merge(streams, &stream->after, &(struct mark){stream, call->number}, 1);
     if (!stream->listed)
         LIST_ADD(streams->pending, stream);
     stream->listed = true;
@@ -145,8 +165,10 @@ static void wait_for(struct streams *streams, const work_clock *clock)
     unlist_idle(streams);
 }
 
-static void wait_for_device(struct streams *streams, uint64_t device)
+static void wait_for_device(struct streams *streams, const struct call *call)
 {
+    uint64_t device = call->record->device;
+    stream_at(streams, TRACE_STREAM_LEGACY, call->record)->device_done = call->number;
     for (size_t i = 0; i < streams->pending.count; i++) {
         struct stream *stream = streams->pending.items[i];
         if (stream->device == device)
@@ -159,16 +181,19 @@ static void destroy_stream(struct streams *streams, const struct trace_call *cal
 {
     struct stream_key key = key_of(call->object, call);
     const struct map_entry *entry = map_find(&streams->by_handle, &key, sizeof key);
-    if (!entry)
+    if (!entry || call->object == TRACE_STREAM_LEGACY)
         return;
     struct stream *stream = entry->pointer;
     map_remove(&streams->by_handle, &key, sizeof key);
-    finish_until(stream, stream->queued);
-    stream->after.count = 0;
-    stream->changed = 0;
+    stream->after.count = stream->queued = stream->changed = 0;
     stream->capture = NULL;
     unlist_idle(streams);
-    LIST_ADD(streams->spare, stream);
+    struct stream **slot = &streams->retired[streams->retired_count++ % RETIRED_STREAMS];
+    if (*slot) {
+        (*slot)->done = streams->latest_call;
+        LIST_ADD(streams->spare, *slot);
+    }
+    *slot = stream;
 }
 
 static struct event *find_event(const struct streams *streams, uint64_t handle)
@@ -177,14 +202,13 @@ static struct event *find_event(const struct streams *streams, uint64_t handle)
     return entry ? entry->pointer : NULL;
 }
 
-static void record_event(struct streams *streams, const struct call *call)
+static void record_event(struct streams *streams, const struct call *call, uint64_t handle)
 {
-    struct map_entry *entry =
-        must(map_add(&streams->events, &call->record->object, sizeof(uint64_t)));
+    struct map_entry *entry = must(map_add(&streams->events, &handle, sizeof handle));
     if (!entry->pointer)
         entry->pointer = must(calloc(1, sizeof(struct event)));
     struct event *event = entry->pointer;
-    event->recorded_on = call->stream;
+    event->captured_by = call->stream->capture;
     event->after.count = 0;
     if (call->stream->capture)
         return;
@@ -199,15 +223,33 @@ static void free_event(void *event)
     free(event);
 }
 
-static void await_event(struct streams *streams, const struct call *call)
+static void await_event(struct streams *streams, const struct call *call, uint64_t handle)
 {
-    const struct event *event = find_event(streams, call->record->object);
-    if (event && event->recorded_on->capture) {
-        call->stream->capture = event->recorded_on->capture;
-    } else if (event) {
+    const struct event *event = find_event(streams, handle);
+    if (!event || call->stream->capture)
+        return;
+    if (event->captured_by) {
+        call->stream->capture = event->captured_by->capture;
+    } else {
         order_implicitly(streams, call);
-        merge(streams, &call->stream->after, event->after.items, event->after.count);
+        add_order(streams, call->stream, event->after.items, event->after.count);
     }
+}
+
+void streams_follow_event(struct streams *streams, const struct call *call,
+                          enum trace_operation operation, uint64_t event)
+{
+    if (operation == TRACE_OP_EVENT_RECORD)
+        record_event(streams, call, event);
+    else
+        await_event(streams, call, event);
+}
+
+static void wait_for_event(struct streams *streams, uint64_t handle)
+{
+    const struct event *event = find_event(streams, handle);
+    if (event)
+        wait_for(streams, &event->after);
 }
 
 static void end_capture(struct streams *streams, const struct stream *origin)
@@ -226,10 +268,8 @@ static void follow_stream_call(struct streams *streams, const struct call *call)
         (call->queues_work && call_is_blocking_copy(call))) {
         order_implicitly(streams, call);
         wait_for(streams, &call->stream->after);
-    } else if (operation == TRACE_OP_EVENT_RECORD) {
-        record_event(streams, call);
-    } else if (operation == TRACE_OP_STREAM_AWAIT) {
-        await_event(streams, call);
+    } else if (operation == TRACE_OP_EVENT_RECORD || operation == TRACE_OP_STREAM_AWAIT) {
+        streams_follow_event(streams, call, operation, call->record->object);
     } else if (operation == TRACE_OP_CAPTURE_BEGIN) {
         call->stream->capture = call->stream;
     }
@@ -239,6 +279,7 @@ void streams_follow(struct streams *streams, const struct call *call)
 {
     const struct trace_call *record = call->record;
     enum trace_operation operation = call->site->operation;
+    streams->latest_call = call->number;
     /* Even a capture that has failed is over. */
     if (operation == TRACE_OP_CAPTURE_END && record->stream)
         end_capture(streams, stream_at(streams, record->stream, record));
@@ -249,7 +290,7 @@ void streams_follow(struct streams *streams, const struct call *call)
     bool frees =
         operation == TRACE_OP_FREE && record->object && !(record->flags & TRACE_CALL_ASYNC);
     if (operation == TRACE_OP_DEVICE_WAIT || operation == TRACE_OP_DEVICE_RESET || frees) {
-        wait_for_device(streams, record->device);
+        wait_for_device(streams, call);
     } else if (operation == TRACE_OP_STREAM_CREATE) {
         destroy_stream(streams, record);
         struct stream *stream = stream_at(streams, record->object, record);
@@ -257,9 +298,11 @@ void streams_follow(struct streams *streams, const struct call *call)
     } else if (operation == TRACE_OP_STREAM_DESTROY) {
         destroy_stream(streams, record);
     } else if (operation == TRACE_OP_EVENT_WAIT || operation == TRACE_OP_EVENT_QUERY) {
-        const struct event *event = find_event(streams, record->object);
-        if (event)
-            wait_for(streams, &event->after);
+        wait_for_event(streams, record->object);
+    } else if (operation == TRACE_OP_EVENT_ELAPSED) {
+        /* It succeeds only once both have happened. */
+        wait_for_event(streams, record->object);
+        wait_for_event(streams, record->source);
     } else if (operation == TRACE_OP_EVENT_DESTROY) {
         free_event(find_event(streams, record->object));
         map_remove(&streams->events, &record->object, sizeof record->object);
@@ -286,8 +329,11 @@ void streams_free(struct streams *streams)
 {
     for (size_t i = 0; i < streams->all.count; i++) {
         free(streams->all.items[i]->after.items);
+        free(streams->all.items[i]->of_blocking.items);
         free(streams->all.items[i]);
     }
+    for (size_t i = 0; i < GRAPH_CLOCKS; i++)
+        free(streams->graph_launches[i].items);
     free(streams->all.items);
     free(streams->pending.items);
     free(streams->spare.items);

@@ -25,7 +25,19 @@ struct stream {
     const struct site *latest; /* queued its latest work */
     work_clock after;          /* its next work follows all this */
     uint64_t changed;          /* the call that last changed `after` */
+    uint64_t placed;           /* its latest work, allocation or free */
     bool listed;               /* among the pending streams */
+    struct stream *legacy;     /* of its device */
+    uint64_t assumed_done;     /* see order.h */
+
+    /* Only in a legacy stream. */
+    work_clock of_blocking; /* the blocking streams' next work follows all this */
+    uint64_t device_done;   /* the latest wait for the whole device */
+};
+
+enum {
+    RETIRED_STREAMS = 32,
+    GRAPH_CLOCKS = 61,
 };
 
 struct streams {
@@ -33,7 +45,14 @@ struct streams {
     struct map events;
     LIST(struct stream *) pending;
     LIST(struct stream *) all;
-    LIST(struct stream *) spare; /* destroyed, but marks may still point to them */
+    /* Destroyed, though their work may be pending and marks point to them. Older ones are spare. */
+    struct stream *retired[RETIRED_STREAMS];
+    size_t retired_count;
+    LIST(struct stream *) spare;
+    work_clock graph_launches[GRAPH_CLOCKS]; /* by a hash of the executable graph */
+    uint64_t latest_call;
+    uint64_t all_assumed_done;
+    bool has_several_devices;
     work_clock scratch;
     bool uses_others; /* any stream but the legacy one */
 };
@@ -52,6 +71,16 @@ void streams_follow(struct streams *streams, const struct call *call);
  * nothing asked it to, and gives the one that was used last. */
 size_t streams_holding_up(const struct streams *streams, const struct stream *legacy,
                           const struct stream **latest);
+
+/* The rest is for finding races, once the rules have seen a call and before streams_follow(). */
+
+/* Gives the call's work its place on its stream, after all that it is ordered after. */
+void streams_place(struct streams *streams, const struct call *call);
+/* A node of the graph that the call launches records an event, or waits for one. */
+void streams_follow_event(struct streams *streams, const struct call *call,
+                          enum trace_operation operation, uint64_t event);
+/* The stream's next work follows this. */
+void streams_add_order(struct streams *streams, struct stream *stream, struct mark earlier);
 
 void streams_free(struct streams *streams);
 

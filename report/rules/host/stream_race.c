@@ -1,0 +1,163 @@
+#include "report/model/conflicts.h"
+#include "report/rules/rule.h"
+
+static bool releases(const struct conflict_side *side)
+{
+    return side->site->operation == TRACE_OP_FREE ||
+           side->site->operation == TRACE_OP_HOST_UNREGISTER;
+}
+
+static bool allocates(const struct conflict_side *side)
+{
+    return side->site->operation == TRACE_OP_ALLOCATE;
+}
+
+/* Work on the default stream that meets work on a non-blocking one has most likely lost its stream,
+ * whichever came first. */
+static bool is_stray(const struct conflict_side *side, const struct conflict_side *other)
+{
+    return side->is_on_legacy_stream && !other->is_on_legacy_stream && !side->is_in_graph &&
+           !releases(side) && !releases(other) && !allocates(side);
+}
+
+static bool blames_earlier(const struct conflict *conflict)
+{
+    return is_stray(&conflict->earlier, &conflict->later) &&
+           !conflict->earlier.site->caller.library;
+}
+
+static const char *name_of(const struct conflict_side *side)
+{
+    const struct site *site = side->site;
+    return site->kernel ? symbols_short_name(site->caller.symbols, site->kernel) : site->name;
+}
+
+static const char *verb_of(const struct conflict_side *side)
+{
+    if (releases(side) || allocates(side))
+        return allocates(side) ? "allocates" : "releases";
+    return side->use == TRACE_USE_READ    ? "reads"
+           : side->use == TRACE_USE_WRITE ? "writes"
+                                          : "updates";
+}
+
+static const char *fix_for(const struct conflict *conflict, const struct conflict_side *blamed,
+                           const struct conflict_side *other)
+{
+    if (conflict->is_within_graph)
+        return "add a dependency between the two nodes; in a capture, record an event after the "
+               "first and make the other stream wait for it";
+    if (releases(blamed) && !strstr(blamed->site->name, "Async") && !blamed->is_in_graph)
+        return "wait for that stream first: CUDA does not promise that this call does";
+    if (releases(blamed))
+        return "free it on the stream that uses it last, or make the freeing stream wait for an "
+               "event recorded after that use";
+    if (is_stray(blamed, other))
+        return "give it the stream that the other work uses: the default stream is not ordered "
+               "with non-blocking streams";
+    return "record an event after the earlier one and make this stream wait for it "
+           "(cudaStreamWaitEvent), or put both on one stream";
+}
+
+static void word(struct report *report, struct finding *finding, const struct conflict *conflict,
+                 const struct conflict_side *blamed, const struct conflict_side *other)
+{
+    const char *where = conflict->is_within_graph ? "in another branch of the graph"
+                        : releases(blamed)        ? "in work that may not have finished"
+                                                  : "on another stream, in no fixed order";
+    finding->message = report_format(report, "%s %s memory that %s %s %s", name_of(blamed),
+                                     verb_of(blamed), name_of(other), verb_of(other), where);
+    finding->detail = conflict->is_within_graph ? "neither node depends on the other"
+                                                : "no event or host wait orders the two";
+    finding->fix = fix_for(conflict, blamed, other);
+    finding_text(finding, "call", blamed->site->name);
+    finding_text(finding, "access", verb_of(blamed));
+    finding_text(finding, "other_call", other->site->name);
+    finding_text(finding, "other_access", verb_of(other));
+    if (!conflict->allocated_by)
+        return;
+    finding->detail = report_format(report, "%s; both touch byte %s of an allocation of %s",
+                                    finding->detail, figure_number(conflict->offset).text,
+                                    figure_count(conflict->object_bytes, "byte").text);
+    finding_number(finding, "offset", conflict->offset);
+    finding_number(finding, "object_bytes", conflict->object_bytes);
+}
+
+static void judge_conflict(struct check *check, const struct conflict *conflict)
+{
+    const struct conflict_side *blamed = &conflict->later, *other = &conflict->earlier;
+    if (blames_earlier(conflict)) {
+        blamed = &conflict->earlier;
+        other = &conflict->later;
+    }
+    struct finding *finding = finding_at(check, blamed->site, blamed->site->caller, SEVERITY_ERROR);
+    if (!finding)
+        return;
+    bool is_first = !finding->message;
+    finding->count += conflict->count;
+    finding_relate(finding, other->site->caller.location,
+                   report_format(check->report, "%s %s it", name_of(other), verb_of(other)));
+    if (!is_first)
+        return;
+    word(check->report, finding, conflict, blamed, other);
+    if (conflict->allocated_by && conflict->allocated_by != other->site)
+        finding_relate(finding, conflict->allocated_by->caller.location, "allocated here");
+}
+
+static void list_gaps(struct check *check, const struct conflicts *conflicts)
+{
+    const struct process *process = check->process;
+    if (conflicts->forgot_work)
+        check_gap(check, "against old work", "too much work was pending at once to keep all of it",
+                  "run a smaller problem, or one with fewer steps");
+    if (conflicts->skipped_graph)
+        check_gap(check, "in part of a graph", "it has too many nodes", "run a smaller problem");
+    if (!process_is_emulated(process) && process->launches && process->streams.uses_others)
+        check_gap(check, "for kernels and graphs", "a GPU does not show which bytes they touch",
+                  "run a small input with --device cpu");
+}
+
+static void judge(struct check *check)
+{
+    struct report *report = check->report;
+    const struct conflicts *conflicts = conflicts_of(check->process);
+    for (size_t i = 0; i < conflicts->pairs.values.count; i++) {
+        const struct conflict *conflict = conflicts->pairs.values.items[i];
+        if (conflict->is_certain)
+            judge_conflict(check, conflict);
+        else
+            check_gap(
+                check,
+                report_format(report, "between %s and %s",
+                              location_in_brief(report, conflict->earlier.site->caller.location),
+                              location_in_brief(report, conflict->later.site->caller.location)),
+                "they use one allocation in no fixed order, and a kernel's bytes in it are "
+                "too scattered to record, or are reached through a texture",
+                "see that they touch different bytes, or run a smaller problem");
+    }
+    list_gaps(check, conflicts);
+}
+
+const struct rule rule_stream_race = {
+    .id = "stream-race",
+    .level = "error",
+    .summary = "Two operations touch the same bytes in no fixed order",
+    .fires =
+        "Two kernels, copies or fills touch the same bytes, one of them writes, and no stream, "
+        "event, graph dependency or host wait orders them, whatever the timing was in this "
+        "run. Stream-ordered allocations and frees count as writes. So does releasing pinned "
+        "memory, or a pool's with cudaFree, under pending work. Kernels and graphs take part "
+        "on the CPU device; on a GPU, only copies, fills and frees. The finding is at the "
+        "later call, or at the one on the default stream.",
+    .quiet = "They touch different bytes, as interleaved rows do, or both use atomics, or both are "
+             "kernels with fences. The legacy default stream orders blocking streams. A successful "
+             "query, a host function and any thread's wait count as waits.",
+    .bad = "produce<<<blocks, threads, 0, first>>>(data);\n"
+           "consume<<<blocks, threads, 0, second>>>(data);\n",
+    .good = "produce<<<blocks, threads, 0, first>>>(data);\n"
+            "CHECK(cudaEventRecord(produced, first));\n"
+            "CHECK(cudaStreamWaitEvent(second, produced));\n"
+            "consume<<<blocks, threads, 0, second>>>(data);\n",
+    .needs = EVIDENCE_ALL_CALLS,
+    .judge = judge,
+};
