@@ -39,13 +39,12 @@ static const char *find_nvcc(struct arena *arena)
     return found ? found : nvcc_in(arena, BUILD_TOOLKIT, "/bin");
 }
 
-static bool names_architecture(const struct options *options)
+/* Whether one of the user's flags begins with one of these. The list ends with NULL. */
+static bool has_flag(const struct options *options, const char *const *flags)
 {
-    static const char *const flags[] = {"-arch", "--gpu-architecture", "-gencode",
-                                        "--generate-code"};
-    for (size_t i = 0; i < options->nvcc_flags.count; i++)
-        for (size_t j = 0; j < COUNT_OF(flags); j++)
-            if (strncmp(options->nvcc_flags.items[i], flags[j], strlen(flags[j])) == 0)
+    for (; *flags; flags++)
+        for (size_t i = 0; i < options->nvcc_flags.count; i++)
+            if (strncmp(options->nvcc_flags.items[i], *flags, strlen(*flags)) == 0)
                 return true;
     return false;
 }
@@ -62,10 +61,13 @@ static const char *const *nvcc_command(struct options *options, const char *nvcc
 {
     struct arena *arena = &options->arena;
     LIST(const char *) words = {0};
-    const char *const start[] = {nvcc, "-g", "-lineinfo", source, "-o", program};
+    const char *const start[] = {nvcc, "-g", source, "-o", program};
     for (size_t i = 0; i < COUNT_OF(start); i++)
         LIST_ADD(words, start[i]);
-    if (!names_architecture(options))
+    if (!has_flag(options, (const char *const[]){"-G", "--device-debug", NULL}))
+        LIST_ADD(words, "-lineinfo");
+    if (!has_flag(options, (const char *const[]){"-arch", "--gpu-architecture", "-gencode",
+                                                 "--generate-code", NULL}))
         LIST_ADD(words, architecture(options));
     for (size_t i = 0; i < options->nvcc_flags.count; i++)
         LIST_ADD(words, options->nvcc_flags.items[i]);

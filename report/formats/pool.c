@@ -22,51 +22,95 @@ static size_t print_without_markup(const char *text, FILE *out)
     return bytes;
 }
 
-void print_for_script(const json_t *value, FILE *out)
+size_t print_for_script(const json_t *value, FILE *out)
 {
     char *text = must(json_dumps(value, FLAGS));
-    print_without_markup(text, out);
+    size_t bytes = print_without_markup(text, out);
     free(text);
+    return bytes;
 }
 
-/* Takes the reference. */
-static size_t add_entry(struct pool *pool, json_t *entry)
+/* Whether the entry is new. It then has its index, and the caller prints it. */
+static bool begin_entry(struct pool *pool, struct map_entry *entry)
 {
-    char *text = must(json_dumps(entry, FLAGS));
-    struct map_entry *known = cache_by_text(&pool->entries, text);
-    if (!known->number) {
-        known->number = pool->entries.count;
-        fputs(known->number == 1 ? "[null," : ",", pool->out);
-        pool->bytes += 1 + print_without_markup(text, pool->out);
-    }
-    free(text);
-    json_decref(entry);
-    return known->number;
+    if (entry->number)
+        return false;
+    entry->number = ++pool->count;
+    pool->bytes += (size_t)fprintf(pool->out, entry->number == 1 ? "[null," : ",");
+    return true;
+}
+
+static size_t add_scalar(struct pool *pool, const json_t *value)
+{
+    const struct {
+        uint64_t type;
+        json_int_t integer;
+        double real;
+    } key = {json_typeof(value), json_integer_value(value), json_real_value(value)};
+    struct map_entry *entry = json_is_string(value)
+                                  ? cache_by_text(&pool->strings, json_string_value(value))
+                                  : must(map_add(&pool->numbers, &key, sizeof key));
+    if (begin_entry(pool, entry))
+        pool->bytes += print_for_script(value, pool->out);
+    return entry->number;
+}
+
+static size_t add_key(struct pool *pool, const char *key)
+{
+    size_t index = cache_by_text(&pool->strings, key)->number;
+    json_t *text = index ? NULL : json_text(key);
+    index = index ? index : add_scalar(pool, text);
+    json_decref(text);
+    return index;
+}
+
+static size_t add_indexes(struct pool *pool, const size_t *indexes, size_t count)
+{
+    struct map_entry *entry = must(map_add(&pool->lists, indexes, count * sizeof *indexes));
+    if (begin_entry(pool, entry))
+        for (size_t i = 0; i < count; i++)
+            pool->bytes += (size_t)fprintf(pool->out, "%s%zu%s", i ? "," : "[", indexes[i],
+                                           i + 1 == count ? "]" : "");
+    return entry->number;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the report, which this command has built
-size_t pool_add(struct pool *pool, json_t *value)
+static size_t add_value(struct pool *pool, json_t *value)
 {
-    if (json_is_null(value))
-        return 0;
     if (!json_is_array(value) && !json_is_object(value))
-        return add_entry(pool, json_incref(value));
-    json_t *entry = must(json_array());
-    json_t *keys = must(json_array());
+        return json_is_null(value) ? 0 : add_scalar(pool, value);
+    uintptr_t address = (uintptr_t)value;
+    const struct map_entry *added = map_find(&pool->added, &address, sizeof address);
+    if (added)
+        return added->number;
+    size_t count = 1 + json_array_size(value) + json_object_size(value);
+    size_t *members = must(calloc(2 * count, sizeof *members));
+    size_t *keys = members + count;
+    size_t next = 1;
     for (size_t i = 0; i < json_array_size(value); i++)
-        json_add(entry, json_count(pool_add(pool, json_array_get(value, i))));
+        members[next++] = add_value(pool, json_array_get(value, i));
     for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at)) {
-        json_add(keys, json_text(json_object_iter_key(at)));
-        json_add(entry, json_count(pool_add(pool, json_object_iter_value(at))));
+        keys[next] = add_key(pool, json_object_iter_key(at));
+        members[next++] = add_value(pool, json_object_iter_value(at));
     }
-    json_array_insert_new(entry, 0, json_count(json_is_object(value) ? pool_add(pool, keys) : 0));
-    json_decref(keys);
-    return add_entry(pool, entry);
+    if (json_is_object(value))
+        members[0] = add_indexes(pool, keys, count);
+    size_t index = add_indexes(pool, members, count);
+    free(members);
+    return index;
+}
+
+void pool_add(struct pool *pool, json_t *value)
+{
+    size_t index = add_value(pool, value);
+    cache_by_number(&pool->added, (uintptr_t)value)->number = index;
 }
 
 void pool_finish(struct pool *pool, json_t *whole)
 {
-    pool_add(pool, whole);
+    add_value(pool, whole);
     fputc(']', pool->out);
-    map_clear(&pool->entries, NULL);
+    struct map *maps[] = {&pool->strings, &pool->numbers, &pool->lists, &pool->added};
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        map_clear(maps[i], NULL);
 }

@@ -16,16 +16,18 @@
 struct pool {
     FILE *out;
     size_t bytes; /* written so far */
-    struct map entries;
+    size_t count;
+    struct map strings, numbers, lists; /* to their indexes */
+    struct map added;                   /* likewise, by the address given to pool_add() */
 };
 
-/* Writes what is new in the value, and returns its index. */
-size_t pool_add(struct pool *pool, json_t *value);
+/* Writes what is new in a part of the whole, which must stay as it is from then on. */
+void pool_add(struct pool *pool, json_t *value);
 
 /* Adds the last entry, and frees the pool. */
 void pool_finish(struct pool *pool, json_t *whole);
 
-/* Prints JSON without a '<', so that nothing in it can end a script element. */
-void print_for_script(const json_t *value, FILE *out);
+/* Prints JSON without a '<', so that nothing in it can end a script element. Returns its size. */
+size_t print_for_script(const json_t *value, FILE *out);
 
 #endif
