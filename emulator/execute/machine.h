@@ -174,6 +174,7 @@ struct worker {
     uint64_t failed_block;
     struct escape own_escape;
     pthread_t thread;
+    _Alignas(64) uint64_t spare[WARP_SIZE];    /* for WRITE_LANES */
     _Alignas(64) unsigned char nowhere[2][64]; /* what bad accesses read, and write */
 };
 

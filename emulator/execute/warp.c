@@ -98,8 +98,10 @@ static struct path *earliest_ready(struct warp *warp)
 }
 
 /* The path to run next, joined by the ready lanes that are at the same point. */
-static struct path *choose(struct warp *warp)
+static INLINED struct path *choose(struct warp *warp)
 {
+    if (warp->path_count == 1)
+        return warp->paths->state == PATH_READY ? warp->paths : NULL;
     struct path *chosen = earliest_ready(warp);
     for (uint32_t i = warp->path_count; chosen && i-- > 0;) {
         struct path *other = &warp->paths[i];
@@ -125,7 +127,8 @@ static INLINED void begin_stretch(struct warp *warp, struct path *path)
     warp->worker->statements += stretch->statements;
     warp->statements += stretch->statements;
     warp->thread_statements += stretch->statements * threads;
-    TELL_PROBES_OF(on_stretch, warp, stretch);
+    if (warp->lanes != warp->all_lanes)
+        TELL_PROBES_OF(on_divided_stretch, warp, stretch);
 }
 
 static INLINED void run_stretch(struct warp *warp, const struct instruction *at)

@@ -49,10 +49,10 @@ static INLINED void output_mask(const struct warp *warp, slot place, uint32_t ma
 /* Gives the active lanes of a slot the expression's value for each `lane`. */
 #define WRITE_LANES(bits, Type, place, expression)                                                 \
     do {                                                                                           \
-        _Alignas(64) Type spare[WARP_SIZE];                                                        \
+        void *spare = warp->worker->spare;                                                         \
         uint32_t active = warp->lanes;                                                             \
         void *destination = output(warp, place);                                                   \
-        __typeof__(&spare[0]) results = active == ALL_LANES ? destination : spare;                 \
+        __typeof__((Type *)0) results = active == ALL_LANES ? destination : spare;                 \
         ACROSS_LANES                                                                               \
         for (size_t lane = 0; lane < WARP_SIZE; lane++)                                            \
             results[lane] = (expression);                                                          \

@@ -42,6 +42,12 @@ static void add_split(struct splits *splits, struct split added)
 static void on_branch(struct warp *warp, const struct probe_states *states, const struct site *site,
                       uint32_t taken)
 {
+    struct splits *splits = states->warp;
+    if (warp->lanes == warp->all_lanes)
+        splits->count = 0;
+    uint32_t guarded_off = !site ? taken : site->statement->guard ? warp->lanes & ~taken : 0;
+    if (guarded_off)
+        metrics_of(warp)[TRACE_THREAD_INSTRUCTIONS_PREDICATED_ON] -= count_lanes(guarded_off);
     if (!site)
         return;
     struct site_counts *counts = &tally_of(warp, site, PTX_GENERIC)->counts;
@@ -51,16 +57,14 @@ static void on_branch(struct warp *warp, const struct probe_states *states, cons
         return;
     counts->divergent++;
     lane_examples_offer_split(warp, site, taken);
-    add_split(states->warp, (struct split){site, taken, warp->lanes & ~taken});
+    add_split(splits, (struct split){site, taken, warp->lanes & ~taken});
 }
 
-static void on_stretch(struct warp *warp, const struct probe_states *states,
-                       const struct stretch *stretch)
+static void on_divided_stretch(struct warp *warp, const struct probe_states *states,
+                               const struct stretch *stretch)
 {
     struct splits *splits = states->warp;
     uint32_t idle = warp->all_lanes & ~warp->lanes;
-    if (idle == 0)
-        splits->count = 0;
     for (size_t i = splits->count; idle && i-- > 0;) {
         const struct split *split = &splits->oldest_first[i];
         uint32_t parted = (split->taken & warp->lanes ? split->not_taken : 0) |
@@ -73,5 +77,5 @@ static void on_stretch(struct warp *warp, const struct probe_states *states,
 
 const struct probe divergence_probe = {.warp_state_size = sizeof(struct splits),
                                        .on_warp_start = on_warp_start,
-                                       .on_stretch = on_stretch,
+                                       .on_divided_stretch = on_divided_stretch,
                                        .on_branch = on_branch};

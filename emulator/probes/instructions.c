@@ -17,16 +17,6 @@ static void on_worker_end(struct worker *worker, const struct probe_states *stat
     }
 }
 
-static void on_branch(struct warp *warp, const struct probe_states *states, const struct site *site,
-                      uint32_t taken)
-{
-    (void)states;
-    if (site && !site->statement->guard)
-        return;
-    uint32_t guarded_off = site ? warp->lanes & ~taken : taken;
-    metrics_of(warp)[TRACE_THREAD_INSTRUCTIONS_PREDICATED_ON] -= count_lanes(guarded_off);
-}
-
 static bool hears(const struct site *site, enum ptx_space space, bool is_resting)
 {
     (void)is_resting;
@@ -42,4 +32,4 @@ static void on_access(struct warp *warp, const struct probe_states *states,
 }
 
 const struct probe instruction_probe = {
-    .hears = hears, .on_worker_end = on_worker_end, .on_branch = on_branch, .on_access = on_access};
+    .hears = hears, .on_worker_end = on_worker_end, .on_access = on_access};

@@ -64,10 +64,10 @@ struct probe {
     /* warp->lanes are about to exit, from warp->stretch. */
     void (*on_exit)(struct warp *warp, const struct probe_states *states);
 
-    /* warp->lanes are about to run the stretch. To count instructions, read worker->stretch_counts
-     * or warp->thread_statements instead, which costs less. */
-    void (*on_stretch)(struct warp *warp, const struct probe_states *states,
-                       const struct stretch *stretch);
+    /* warp->lanes, which are not all of the warp's, are about to run the stretch. For counts of all
+     * instructions, read worker->stretch_counts or warp->thread_statements. */
+    void (*on_divided_stretch)(struct warp *warp, const struct probe_states *states,
+                               const struct stretch *stretch);
     /* The lanes in `taken` jump. With no site, they skip an instruction whose guard is false. */
     void (*on_branch)(struct warp *warp, const struct probe_states *states, const struct site *site,
                       uint32_t taken);

@@ -102,7 +102,7 @@ static void add_listener(struct listeners *listeners, const struct probe *probe,
     LISTEN(on_block_end);
     LISTEN(on_warp_start);
     LISTEN(on_exit);
-    LISTEN(on_stretch);
+    LISTEN(on_divided_stretch);
     LISTEN(on_branch);
     LISTEN(on_load_group);
     LISTEN(on_bad_access);
