@@ -1,4 +1,5 @@
 /* The calls that copy and fill. Each has a blocking and an async form, which share one body. */
+#include "emulator/runtime/arrays.h"
 #include "emulator/runtime/devices.h"
 #include "emulator/runtime/modules.h"
 #include "emulator/runtime/transfers.h"
@@ -120,14 +121,15 @@ static cudaError_t region_of_box(struct cudaPitchedPtr box, struct cudaPos at,
 
 cudaError_t transfer_of_boxes(const struct cudaMemcpy3DParms *wanted, struct transfer *transfer)
 {
-    /* No array can exist, since the calls that make one are refused. */
-    if (!wanted || wanted->srcArray || wanted->dstArray)
+    if (!wanted)
         return cudaErrorInvalidValue;
-    *transfer = (struct transfer){.extent = wanted->extent, .kind = wanted->kind};
-    cudaError_t error =
-        region_of_box(wanted->dstPtr, wanted->dstPos, wanted->extent, &transfer->to);
+    struct cudaMemcpy3DParms plain = *wanted;
+    cudaError_t error = arrays_flatten_copy(&plain);
+    *transfer = (struct transfer){.extent = plain.extent, .kind = plain.kind};
     if (!error)
-        error = region_of_box(wanted->srcPtr, wanted->srcPos, wanted->extent, &transfer->from);
+        error = region_of_box(plain.dstPtr, plain.dstPos, plain.extent, &transfer->to);
+    if (!error)
+        error = region_of_box(plain.srcPtr, plain.srcPos, plain.extent, &transfer->from);
     return error;
 }
 

@@ -8,6 +8,8 @@
 #include "emulator/runtime/queue.h"
 
 #define EACH_TABLE(TABLE)                                                                          \
+    TABLE(array_copy_entries)                                                                      \
+    TABLE(array_entries)                                                                           \
     TABLE(capture_entries)                                                                         \
     TABLE(copy_entries)                                                                            \
     TABLE(device_entries)                                                                          \
@@ -27,7 +29,8 @@
     TABLE(pinned_entries)                                                                          \
     TABLE(pool_entries)                                                                            \
     TABLE(property_entries)                                                                        \
-    TABLE(stream_entries)
+    TABLE(stream_entries)                                                                          \
+    TABLE(texture_entries)
 
 #define DECLARATION(name) extern const struct entry_point name[];
 #define ADDRESS(name) name,
