@@ -6,7 +6,7 @@ SUITE_PYTHON = $(PYTHON) -B -m workloads.suite
 
 .PHONY: suite run-suite bench run-bench
 suite: setup
-	@$(PACKAGES) install suite
+	@$(PACKAGES) install bench
 	@echo "Building warpcheck and the workloads in $(BUILD)"
 	@$(MAKE) $(CONTINUE_FLAGS) run-suite
 
@@ -29,12 +29,11 @@ BENCH_PROGRAMS := $(ONLY:%=$(BENCH_FOLDER)/%) $(VENDOR_SOURCES:workloads/%.cu=$(
 
 $(BENCH_FOLDER)/vendor/%: BENCH_LIBS = -l$(firstword $(subst -, ,$(@F))) \
 	-Xlinker -rpath=$(abspath $(CUDA_HOME))/lib64:$(abspath $(CUDA_HOME))/lib
-$(BENCH_FOLDER)/%: workloads/%.cu $(WORKLOAD_HEADERS)
-	@mkdir -p $(@D)
-	$(NVCC) $(WORKLOAD_FLAGS) -arch=$(BENCH_ARCH) $< $(BENCH_LIBS) -o $@
+$(BENCH_FOLDER)/%: workloads/%.cu
+	$(call build_workload,-arch=$(BENCH_ARCH) $(BENCH_LIBS))
 
 bench: $(if $(CUDA_HOME),,setup)
-	@$(PACKAGES) install suite
+	@$(PACKAGES) install bench
 	@echo "Building the benchmarks in $(BUILD)/bench"
 	@$(MAKE) $(CONTINUE_FLAGS) run-bench BENCH_ARCH=$(or $(BENCH_ARCH),$(GPU_ARCH),sm_90)
 

@@ -24,6 +24,11 @@ def test_the_device_finds_the_nearest(size, options):
     assert [f for f in outcome.report["findings"] if f["severity"] == "error"] == []
 
 
+def test_neighbours_are_kept_from_one_chunk_of_the_database_to_the_next():
+    outcome = check(KNN, "naive", 2**17 + 999, "--queries", 1, "--k", 1024)
+    assert outcome.status == 0 and outcome.kernel("keep_nearest")["launches"] == 2, outcome.stderr
+
+
 @pytest.mark.parametrize("options", ["--k 1025", "--k 0", "--metric l1", "--batch 0", "--k"])
 def test_a_bad_option_is_named(options):
     result = run([KNN, "fixed", *options.split()])

@@ -156,7 +156,7 @@ static double dot_on_host(Kernel kernel, const State &s, Arguments... arguments)
     std::vector<double> host(s.blocks);
     size_t bytes = s.blocks * sizeof(double);
     double *parts;
-    CHECK(cudaMalloc(&parts, bytes));
+    CHECK(cudaMalloc(&parts, bytes)); // expect(flawed): alloc-in-loop
     kernel<<<s.blocks, BLOCK>>>(s, arguments..., parts);
     CHECK(cudaGetLastError());
     CHECK(cudaMemcpy(host.data(), parts, bytes, cudaMemcpyDeviceToHost));
@@ -275,7 +275,7 @@ int main(int argc, char **argv)
 {
     const Workload workload{"conjugate-gradient",
                             "A sparse linear system, solved by conjugate gradients",
-                            {"the side of a Poisson problem's grid", 1, 32, 1024, 4096},
+                            {"the side of a Poisson problem's grid", 1, 48, 1024, 4096},
                             {&matrix_option, &iterations_option}};
     const Variant<Method> variants[] = {
         {"flawed", solve_on_host, "Each dot product goes to the host, through a new buffer"},

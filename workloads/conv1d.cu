@@ -18,10 +18,12 @@ __global__ void convolve_naive(float *__restrict__ out, const float *__restrict_
     out[i] = sum;
 }
 
-template <int Count> __device__ void copy_by_fours(float *to, const float *from)
+template <int Threads, int Count> __device__ void copy_by_fours(float *to, const float *from)
 {
-    for (int i = threadIdx.x; i < Count / 4; i += blockDim.x)
-        reinterpret_cast<float4 *>(to)[i] = reinterpret_cast<const float4 *>(from)[i];
+#pragma unroll
+    for (int first = 0; first < Count / 4; first += Threads)
+        if (unsigned i = first + threadIdx.x; Count / 4 % Threads == 0 || i < Count / 4)
+            reinterpret_cast<float4 *>(to)[i] = reinterpret_cast<const float4 *>(from)[i];
 }
 
 // A block reads its stretch once. Each multiplication still needs a load, from shared memory.
@@ -29,8 +31,9 @@ __global__ void convolve_shared(float *__restrict__ out, const float *__restrict
                                 const float *__restrict__ filter)
 {
     __shared__ alignas(16) float stretch[BLOCK + PADDED_TAPS], taps[PADDED_TAPS];
-    copy_by_fours<BLOCK + PADDED_TAPS>(stretch, signal + static_cast<size_t>(blockIdx.x) * BLOCK);
-    copy_by_fours<PADDED_TAPS>(taps, filter);
+    copy_by_fours<BLOCK, BLOCK + PADDED_TAPS>(stretch,
+                                              signal + static_cast<size_t>(blockIdx.x) * BLOCK);
+    copy_by_fours<BLOCK, PADDED_TAPS>(taps, filter);
     __syncthreads();
 
     float sum = 0;
@@ -51,8 +54,8 @@ __global__ void __launch_bounds__(THREADS)
 {
     __shared__ alignas(16) float stretch[SHARE + PADDED_TAPS], taps[PADDED_TAPS];
     size_t first = static_cast<size_t>(blockIdx.x) * SHARE;
-    copy_by_fours<SHARE + PADDED_TAPS>(stretch, signal + first);
-    copy_by_fours<PADDED_TAPS>(taps, filter);
+    copy_by_fours<THREADS, SHARE + PADDED_TAPS>(stretch, signal + first);
+    copy_by_fours<THREADS, PADDED_TAPS>(taps, filter);
     __syncthreads();
 
     float *own = stretch + threadIdx.x * OUTPUTS;
@@ -79,7 +82,7 @@ __global__ void __launch_bounds__(THREADS)
     for (int i = 0; i < OUTPUTS / 4; i++)
         reinterpret_cast<Four<float> *>(own)[i] = sums[i];
     __syncthreads();
-    copy_by_fours<SHARE>(out + first, stretch);
+    copy_by_fours<THREADS, SHARE>(out + first, stretch);
 }
 
 struct Method {

@@ -166,7 +166,7 @@ __global__ void __launch_bounds__(THREADS, 4)
 #pragma unroll
         for (int j = 0; j < ACROSS; j++) {
             const float *pair = &sums[i / 2][j][i % 2 * 2];
-            *reinterpret_cast<float2 *>(corner + 8 * i * side + 8 * j) = {pair[0], pair[1]};
+            __stwb(reinterpret_cast<float2 *>(corner + 8 * i * side + 8 * j), {pair[0], pair[1]});
         }
 }
 

@@ -71,12 +71,15 @@ __global__ void __launch_bounds__(BLOCK, 2) distances_tiled(float *__restrict__ 
     Tile tile;
     tile.multiply(pairs.queries + top * DIMENSIONS, DIMENSIONS, pairs.vectors + left, pairs.pitch,
                   DIMENSIONS);
-    tile.for_each_four([&](unsigned row, unsigned column, Four<float> four) {
+    tile.for_each_four([&](unsigned row, unsigned column, Four<float> &four) {
         float query_norm = pairs.query_norms[top + row];
         Four<float> norms = load_four(pairs.norms + left + column);
         for (int c = 0; c < 4; c++)
             four.at[c] = pairs.distance(four.at[c], query_norm, norms.at[c]);
-        *reinterpret_cast<Four<float> *>(out + (top + row) * pairs.width + left + column) = four;
+    });
+    // Stored apart, since after each store the norms would have to be loaded again.
+    tile.for_each_four([&](unsigned row, unsigned column, Four<float> four) {
+        store_four(out + (top + row) * pairs.width + left + column, four);
     });
 }
 

@@ -56,11 +56,11 @@ __global__ void multiply_tiled(float *__restrict__ c, const float *__restrict__ 
     c[y * n + x] = sum;
 }
 
-template <typename Tile> __device__ void store_tile(float *c, size_t n, const Tile &tile)
+template <typename Tile> __device__ void store_tile(float *c, size_t n, Tile &tile)
 {
     c += (blockIdx.y * n + blockIdx.x) * Tile::BLOCK_SIDE;
     tile.for_each_four([&](unsigned row, unsigned column, Four<float> sums) {
-        *reinterpret_cast<Four<float> *>(c + row * n + column) = sums;
+        store_four(c + row * n + column, sums);
     });
 }
 

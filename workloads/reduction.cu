@@ -20,8 +20,8 @@ __global__ void reduce_racy(unsigned *out, const unsigned *__restrict__ in, size
     __syncthreads();
 
     for (unsigned step = 1; step < BLOCK; step *= 2)
-        if (i % (2 * step) == 0)
-            partial[i] += partial[i + step];
+        if (i % (2 * step) == 0)             // expect(racy): warp-divergence
+            partial[i] += partial[i + step]; // expect(racy): shared-race
     if (i == 0)
         out[blockIdx.x] = partial[0];
 }

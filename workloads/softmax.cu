@@ -39,6 +39,7 @@ struct ByShuffles {
 template <typename By, typename Combine>
 __global__ void reduce_blocks(float *of_block, const float *__restrict__ in, size_t n, float own)
 {
+#pragma unroll 4
     for (size_t i = thread_index(); i < n; i += gridDim.x * BLOCK)
         own = Combine{}(own, in[i]);
     own = By::reduce(own, Combine{});
@@ -51,6 +52,7 @@ __global__ void exponentiate(float *__restrict__ y, const float *__restrict__ x,
                              const float *__restrict__ maxima, size_t n)
 {
     float most = By::reduce(threadIdx.x < gridDim.x ? maxima[threadIdx.x] : -FLT_MAX, Max{});
+#pragma unroll 4
     for (size_t i = thread_index(); i < n; i += gridDim.x * BLOCK)
         y[i] = __expf(x[i] - most);
 }
@@ -58,6 +60,7 @@ __global__ void exponentiate(float *__restrict__ y, const float *__restrict__ x,
 template <typename By> __global__ void divide(float *y, const float *__restrict__ sums, size_t n)
 {
     float scale = 1 / By::reduce(threadIdx.x < gridDim.x ? sums[threadIdx.x] : 0, Sum{});
+#pragma unroll 4
     for (size_t i = thread_index(); i < n; i += gridDim.x * BLOCK)
         y[i] *= scale;
 }

@@ -186,7 +186,7 @@ static void run_ell(Product product)
 constexpr int SLABS = 16, WARP_STEPS = SLABS * WARP;
 
 // The first of `low` to `high` for which `holds` is false, or else `high`.
-#pragma nv_exec_check_disable
+#pragma nv_exec_check_disable // the host passes a host lambda
 template <typename Test> __host__ __device__ int first_without(int low, int high, Test holds)
 {
     while (low < high) {

@@ -3,7 +3,7 @@
 #include "workload.cuh"
 
 constexpr int BLOCK = 256;
-constexpr int CHUNKS = 16, STREAMS = 4;
+constexpr int CHUNKS = 12, STREAMS = 4;
 constexpr cudaMemcpyKind UP = cudaMemcpyHostToDevice, DOWN = cudaMemcpyDeviceToHost;
 
 __host__ __device__ unsigned hashed(unsigned word)
@@ -38,7 +38,7 @@ static void launch(const Chunk &chunk)
 static void send_blocking(const std::vector<Chunk> &chunks)
 {
     for (const Chunk &c : chunks) {
-        CHECK(cudaMemcpy(c.device, c.in, c.bytes, UP));
+        CHECK(cudaMemcpy(c.device, c.in, c.bytes, UP)); // expect(blocking): blocking-copy
         launch(c);
     }
     for (const Chunk &c : chunks)
@@ -46,14 +46,18 @@ static void send_blocking(const std::vector<Chunk> &chunks)
 }
 
 // These copies are asynchronous only if the host's memory is pinned.
+static void queue_chunk(const Chunk &chunk)
+{
+    const auto [in, device, out, count, bytes, stream] = chunk;
+    CHECK(cudaMemcpyAsync(device, in, bytes, UP, stream)); // expect(async): pageable-async-copy
+    launch(chunk);
+    CHECK(cudaMemcpyAsync(out, device, bytes, DOWN, stream)); // expect(async): pageable-async-copy
+}
+
 static void send_async(const std::vector<Chunk> &chunks)
 {
-    for (const Chunk &c : chunks) {
-        const auto [in, device, out, count, bytes, stream] = c;
-        CHECK(cudaMemcpyAsync(device, in, bytes, UP, stream));
-        launch(c);
-        CHECK(cudaMemcpyAsync(out, device, bytes, DOWN, stream));
-    }
+    for (const Chunk &chunk : chunks)
+        queue_chunk(chunk);
     CHECK(cudaDeviceSynchronize());
 }
 
@@ -98,7 +102,7 @@ int main(int argc, char **argv)
                             {"words", 1, 1 << 20, 1 << 26, 1 << 30}};
     const Variant<Method> variants[] = {
         {"blocking", {send_blocking, false}, "Blocking copies on the default stream"},
-        {"pageable", {send_async, false}, "Async copies on the streams, from pageable memory"},
+        {"async", {send_async, false}, "Async copies on the streams, from pageable memory"},
         {"fixed", {send_async, true}, "The same from pinned memory, so that they overlap"},
     };
     return run_workload(argc, argv, workload, variants, hash_array);

@@ -2,22 +2,15 @@
 //
 // Takes the coordinate and array formats; real, integer and pattern values; general, symmetric and
 // skew-symmetric storage. Entries that are given twice are added. Anything else throws an Error
-// that names the line.
+// that names the line or the entry.
 #pragma once
 
 #include "csr.h"
+#include "matrix_market_scanner.h"
 
-#include <algorithm>
-#include <cctype>
 #include <cerrno>
-#include <charconv>
-#include <cmath>
-#include <cstdio>
 #include <cstring>
 #include <memory>
-#include <stdexcept>
-#include <string>
-#include <string_view>
 
 namespace matrix_market
 {
@@ -26,139 +19,9 @@ constexpr long long MOST_ROWS = 1 << 24;    // and columns
 constexpr long long MOST_ENTRIES = 1 << 28; // as listed, before a symmetric matrix is mirrored
 constexpr size_t MOST_BYTES = size_t{8} << 30;
 
-struct Error : std::runtime_error {
-    using std::runtime_error::runtime_error;
-};
-
 struct Matrix {
     Csr<double> csr;
     bool is_pattern; // the file gives no values, and each is 1
-};
-
-// Hands out a text's lines and their words, and knows where it is.
-class Scanner
-{
-  public:
-    Scanner(std::string_view text, std::string name) : rest(text), name(std::move(name))
-    {
-    }
-
-    [[noreturn]] void fail(const std::string &message) const
-    {
-        throw Error(name + ":" + std::to_string(std::max<size_t>(number, 1)) + ": " + message);
-    }
-
-    // Skips blank lines.
-    bool next_line()
-    {
-        while (!rest.empty()) {
-            line = rest.substr(0, rest.find_first_of("\r\n"));
-            rest.remove_prefix(line.size());
-            rest.remove_prefix(rest.substr(0, 2) == "\r\n" ? 2 : !rest.empty());
-            number++;
-            skip_blanks();
-            if (!line.empty())
-                return true;
-        }
-        return false;
-    }
-
-    bool next_data_line()
-    {
-        while (next_line())
-            if (line[0] != '%')
-                return true;
-        return false;
-    }
-
-    std::string_view word(const char *what)
-    {
-        if (line.empty())
-            fail(std::string("the line ends before ") + what);
-        std::string_view word = line.substr(0, line.find_first_of(BLANKS));
-        line.remove_prefix(word.size());
-        skip_blanks();
-        return word;
-    }
-
-    // The position of the next word among `choices`, in either case.
-    int choice(const char *what, std::initializer_list<std::string_view> choices)
-    {
-        std::string_view found = word(what);
-        std::string listed;
-        for (const std::string_view &choice : choices) {
-            if (std::equal(found.begin(), found.end(), choice.begin(), choice.end(), same_letter))
-                return static_cast<int>(&choice - choices.begin());
-            listed += (listed.empty() ? "" : " or ") + std::string(choice);
-        }
-        fail(what + (" must be " + listed) + ", not " + quoted(found));
-    }
-
-    int whole_number(const char *what, long long least, long long most)
-    {
-        std::string_view found = word(what);
-        long long value;
-        if (!convert(found, value) || value < least || value > most)
-            fail(what + (" must be a whole number from " + std::to_string(least)) + " to " +
-                 std::to_string(most) + ", not " + quoted(found));
-        return static_cast<int>(value);
-    }
-
-    double real_number()
-    {
-        std::string_view found = word("the value");
-        std::string spelled(found);
-        for (char &letter : spelled) // Fortran writes 1.5D+03
-            letter = same_letter(letter, 'd') ? 'e' : letter;
-        double value;
-        if (!convert(spelled, value) || !std::isfinite(value))
-            fail("the value must be a number such as -1.5e3 that fits a double, not " +
-                 quoted(found));
-        return value;
-    }
-
-    void end_line()
-    {
-        if (!line.empty() && line[0] != '%')
-            fail("unexpected " + quoted(line) + " at the end of the line");
-    }
-
-  private:
-    static constexpr const char *BLANKS = " \t";
-    std::string_view rest, line;
-    std::string name;
-    size_t number = 0;
-
-    void skip_blanks()
-    {
-        line.remove_prefix(std::min(line.find_first_not_of(BLANKS), line.size()));
-    }
-
-    static bool same_letter(unsigned char a, unsigned char b)
-    {
-        return std::tolower(a) == std::tolower(b);
-    }
-
-    template <typename Number> static bool convert(std::string_view word, Number &value)
-    {
-        if (word.size() > 1 && word[0] == '+' && word[1] != '-')
-            word.remove_prefix(1);
-        auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-        return error == std::errc() && end == word.data() + word.size();
-    }
-
-    static std::string quoted(std::string_view text)
-    {
-        constexpr size_t MOST_SHOWN = 40;
-        std::string shown = "'";
-        for (unsigned char byte : text.substr(0, MOST_SHOWN)) {
-            char spelled[5];
-            std::snprintf(spelled, sizeof spelled, byte >= ' ' && byte <= '~' ? "%c" : "\\x%02x",
-                          byte);
-            shown += spelled;
-        }
-        return shown + (text.size() > MOST_SHOWN ? "...'" : "'");
-    }
 };
 
 enum Symmetry {
@@ -216,6 +79,11 @@ inline Header parse_header(Scanner &in)
 struct Entry {
     int row, column;
     double value;
+
+    bool operator<(const Entry &other) const
+    {
+        return row != other.row ? row < other.row : column < other.column;
+    }
 };
 
 // Memory grows with the entries that are there, not with the number that the header claims.
@@ -247,32 +115,29 @@ inline std::vector<Entry> parse_entries(Scanner &in, const Header &header)
     return entries;
 }
 
-// Either triangle may be the listed one. With both, mirroring would silently double the values.
+// An entry may be listed in either triangle. If it is in both, mirroring would silently double it.
+// `entries` is sorted, and stays so.
 inline void mirror(std::vector<Entry> &entries, const Header &header, const std::string &name)
 {
-    const Entry *above = nullptr, *below = nullptr;
-    for (const Entry &entry : entries)
-        if (entry.row != entry.column)
-            (entry.row < entry.column ? above : below) = &entry;
-    if (above && below && !header.is_pattern) {
-        auto place = [](const Entry *entry) {
-            return "(" + std::to_string(entry->row + 1) + ", " + std::to_string(entry->column + 1) +
-                   ")";
-        };
-        throw Error(name + ": a symmetric file lists one triangle, but this has " + place(above) +
-                    " and " + place(below) + "; if it lists the whole matrix, call it general");
+    const size_t listed = entries.size();
+    for (size_t i = 0; i < listed; i++) {
+        auto [row, column, value] = entries[i];
+        if (row == column)
+            continue;
+        Entry opposite{column, row, header.symmetry == SKEW_SYMMETRIC ? -value : value};
+        if (!header.is_pattern &&
+            std::binary_search(entries.begin(), entries.begin() + listed, opposite))
+            throw Error(name + ": both (" + std::to_string(row + 1) + ", " +
+                        std::to_string(column + 1) +
+                        ") and its mirror image are listed; if the file holds the whole matrix, "
+                        "call it general");
+        entries.push_back(opposite);
     }
-    double sign = header.symmetry == SKEW_SYMMETRIC ? -1 : 1;
-    for (size_t i = 0, listed = entries.size(); i < listed; i++)
-        if (Entry entry = entries[i]; entry.row != entry.column)
-            entries.push_back({entry.column, entry.row, sign * entry.value});
+    std::stable_sort(entries.begin(), entries.end());
 }
 
-inline Csr<double> compress(std::vector<Entry> entries, const Header &header)
+inline Csr<double> compress(const std::vector<Entry> &entries, const Header &header)
 {
-    std::stable_sort(entries.begin(), entries.end(), [](const Entry &a, const Entry &b) {
-        return a.row != b.row ? a.row < b.row : a.column < b.column;
-    });
     Csr<double> csr;
     csr.column_count = header.columns;
     auto entry = entries.begin();
@@ -299,9 +164,10 @@ inline Matrix parse(std::string_view text, const std::string &name)
     Scanner in(text, name);
     Header header = parse_header(in);
     std::vector<Entry> entries = parse_entries(in, header);
+    std::stable_sort(entries.begin(), entries.end());
     if (header.symmetry != GENERAL)
         mirror(entries, header, name);
-    return {compress(std::move(entries), header), header.is_pattern};
+    return {compress(entries, header), header.is_pattern};
 }
 
 inline Matrix read(const std::string &path)

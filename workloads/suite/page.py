@@ -92,8 +92,11 @@ def findings_of(outcome: Outcome, before: Outcome | None) -> Markup:
     if outcome.report and before:
         removed = [rule for rule in before.rules("error", "warning") if rule not in serious]
         pieces += [fill("removed", rule=rule) for rule in removed]
+    notes = outcome.rules("note")
+    earlier_notes = before.rules("note") if outcome.report and before else []
     remarks = {
-        "Notes": [rule for rule in outcome.rules("note") if rule not in serious],
+        "Notes": [rule for rule in notes if rule not in serious],
+        "Notes removed": [rule for rule in earlier_notes if rule not in notes + serious],
         "Not checked on a GPU": sorted({problem.rule for problem in outcome.uncheckable()}),
         "Result": [outcome.verdict[1]] if outcome.variant.is_racy else [],
     }

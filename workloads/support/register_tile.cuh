@@ -26,6 +26,12 @@ template <typename T> __device__ Four<T> load_four(const T *first)
     return *reinterpret_cast<const Four<T> *>(first);
 }
 
+// To global memory. nvcc may split a plain assignment, even of a float4, into four stores.
+__device__ inline void store_four(float *first, Four<float> four)
+{
+    __stwb(reinterpret_cast<float4 *>(first), {four.at[0], four.at[1], four.at[2], four.at[3]});
+}
+
 template <typename T, int Side> struct RegisterTile {
     static constexpr int THREADS = 256, BLOCK_SIDE = 16 * Side, DEPTH = 16, FOURS = Side / 4;
 
@@ -86,13 +92,13 @@ template <typename T, int Side> struct RegisterTile {
             [&](const Stage &stage) { accumulate(stage); });
     }
 
-    // Calls `store(row, column, four_sums)`, with the position in the block's square.
-    template <typename Store> __device__ void for_each_four(Store store) const
+    // Calls `visit(row, column, four_sums)`, with the position in the block's square.
+    template <typename Visit> __device__ void for_each_four(Visit visit)
     {
 #pragma unroll
         for (int i = 0; i < Side; i++)
 #pragma unroll
             for (int j = 0; j < FOURS; j++)
-                store(row(i), column(j), sums[i][j]);
+                visit(row(i), column(j), sums[i][j]);
     }
 };
