@@ -89,7 +89,7 @@ static void an_error_is_not_called_ignored_when_calls_are_missing(void **state)
     assert_string_equal(verdicts("ignored-error"), "");
     assert_contains(text_at(first_finding("failed-call"), "message"), "error 4711; whether");
     assert_string_equal(verdicts("memory-leak"), "");
-    assert_non_null(gap_about("memory-leak, sync-in-loop, default-stream"));
+    assert_non_null(gap_about("memory-leak"));
     assert_string_equal(text_at(gap_about("some calls"), "remedy"), "a remedy");
 }
 
