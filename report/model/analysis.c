@@ -10,9 +10,13 @@
 #include "report/model/past_limit.h"
 #include "report/rules/rule.h"
 
+#define MAX_OPERATIONS 64
+
 struct checks {
     struct check items[MAX_RULES];
     size_t count;
+    rule_set watchers[MAX_OPERATIONS]; /* bit i stands for items[i] */
+    rule_set takers;
 };
 
 static bool is_work(enum trace_operation operation)
@@ -22,6 +26,15 @@ static bool is_work(enum trace_operation operation)
            operation == TRACE_OP_STREAM_WORK;
 }
 
+static struct thread *thread_of(struct process *process, uint64_t number)
+{
+    if (!process->last_thread || process->last_thread_number != number) {
+        process->last_thread = table_at(&process->threads, &number, sizeof number, sizeof(struct thread));
+        process->last_thread_number = number;
+    }
+    return process->last_thread;
+}
+
 /* The rules see a call first, and so the state that it met. */
 static void judge_call(struct process *process, struct checks *checks,
                        const struct trace_call *record)
@@ -29,8 +42,7 @@ static void judge_call(struct process *process, struct checks *checks,
     struct call call = {
         .record = record,
         .site = sites_find(process, record),
-        .thread =
-            table_at(&process->threads, &record->thread, sizeof(uint64_t), sizeof *call.thread),
+        .thread = thread_of(process, record->thread),
         .stream = streams_find(&process->streams, record),
         .number = ++process->summary.calls,
         .succeeded = record->result == 0,
@@ -45,9 +57,11 @@ static void judge_call(struct process *process, struct checks *checks,
     call.site->calls++;
     call.site->queued += call.queues_work;
 
-    for (size_t i = 0; i < checks->count; i++)
-        if (checks->items[i].rule->watch)
-            checks->items[i].rule->watch(&checks->items[i], &call);
+    rule_set watchers = checks->watchers[operation < MAX_OPERATIONS ? operation : TRACE_OP_OTHER];
+    for (; watchers; watchers &= watchers - 1) {
+        struct check *check = &checks->items[__builtin_ctzll(watchers)];
+        check->rule->watch(check, &call);
+    }
 
     models_follow(process, &call);
     failures_follow(&process->failures, &call);
@@ -68,9 +82,21 @@ static void take_record(struct process *process, struct checks *checks,
 {
     kernels_add(process, record);
     models_take(process, record);
-    for (size_t i = 0; i < checks->count; i++)
-        if (checks->items[i].rule->take)
-            checks->items[i].rule->take(&checks->items[i], record);
+    for (rule_set takers = checks->takers; takers; takers &= takers - 1) {
+        struct check *check = &checks->items[__builtin_ctzll(takers)];
+        check->rule->take(check, record);
+    }
+}
+
+static void add_check(struct checks *checks, struct process *process, const struct rule *rule)
+{
+    rule_set bit = (rule_set)1 << checks->count;
+    checks->items[checks->count++] =
+        (struct check){.report = process->report, .rule = rule, .process = process};
+    for (unsigned operation = 0; rule->watch && operation < MAX_OPERATIONS; operation++)
+        if (!rule->watches || rule->watches >> operation & 1)
+            checks->watchers[operation] |= bit;
+    checks->takers |= rule->take ? bit : 0;
 }
 
 static void judge_process(struct process *process)
@@ -80,8 +106,7 @@ static void judge_process(struct process *process)
     struct checks checks = {0};
     for (size_t i = 0; i < rule_count; i++)
         if (able >> i & 1)
-            checks.items[checks.count++] =
-                (struct check){.report = report, .rule = all_rules[i], .process = process};
+            add_check(&checks, process, all_rules[i]);
 
     /* A process that is still running may have written more than the survey checked. */
     trace_reader_rewind(process->reader);

@@ -7,7 +7,7 @@
 
 #include "report/model/call.h"
 
-#define MOST_RELEASED_KEPT 65536
+#define MOST_RELEASED_KEPT 1024
 
 enum object_class {
     OBJECT_MEMORY,

@@ -53,6 +53,8 @@ struct process {
     struct map sites_by_key;
     struct map loops;
     struct table threads;
+    struct thread *last_thread;
+    uint64_t last_thread_number;
     struct failures failures;
     struct objects objects;
     struct streams streams;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#define NEARBY 7
+
 static void add_to_totals(struct gpu_totals *totals, const struct trace_activity *activity)
 {
     totals->activities++;
@@ -71,37 +73,43 @@ void timeline_finish(struct timeline *timeline)
     timeline->busy.count = kept;
 }
 
-/* The index of the first item that sorts after `key`. */
-static size_t first_after(const void *key, const void *items, size_t count, size_t size,
-                          int (*compare)(const void *, const void *))
+/* The index of the first item that sorts after `key`. Questions come nearly in order, so the search
+ * first tries the few items from the last answer on. */
+static inline size_t first_after(const void *key, const void *items, size_t count, size_t size,
+                                 int (*compare)(const void *, const void *), size_t *last)
 {
+    const char *bytes = items;
     size_t low = 0;
+    if (*last && compare(bytes + (*last - 1) * size, key) <= 0)
+        low = *last;
+    if (low + NEARBY < count && compare(bytes + (low + NEARBY) * size, key) > 0)
+        count = low + NEARBY;
     while (low < count) {
         size_t middle = low + (count - low) / 2;
-        if (compare((const char *)items + middle * size, key) <= 0)
+        if (compare(bytes + middle * size, key) <= 0)
             low = middle + 1;
         else
             count = middle;
     }
-    return low;
+    return *last = low;
 }
 
-struct interval timeline_idle_at(const struct timeline *timeline, uint64_t moment_ns)
+struct interval timeline_idle_at(struct timeline *timeline, uint64_t moment_ns)
 {
     const struct interval *busy = timeline->busy.items;
     const struct interval key = {.start_ns = moment_ns};
-    size_t next = first_after(&key, busy, timeline->busy.count, sizeof key, by_start);
+    size_t next = first_after(&key, busy, timeline->busy.count, sizeof key, by_start, &timeline->last_busy);
     if (next == 0 || next == timeline->busy.count || busy[next - 1].end_ns > moment_ns)
         return (struct interval){0};
     return (struct interval){busy[next - 1].end_ns, busy[next].start_ns};
 }
 
-uint64_t timeline_work_ns(const struct timeline *timeline, uint64_t correlation)
+uint64_t timeline_work_ns(struct timeline *timeline, uint64_t correlation)
 {
     const struct work_time *work = timeline->work.items;
     const struct work_time key = {.correlation = (uint32_t)correlation};
     uint64_t total = 0;
-    size_t end = first_after(&key, work, timeline->work.count, sizeof key, by_correlation);
+    size_t end = first_after(&key, work, timeline->work.count, sizeof key, by_correlation, &timeline->last_work);
     for (; correlation && end && work[end - 1].correlation == key.correlation; end--)
         total += (uint64_t)work[end - 1].duration_ns;
     return total;

@@ -17,6 +17,7 @@ struct work_time {
 struct timeline {
     LIST(struct interval) busy; /* any of the process's GPUs */
     LIST(struct work_time) work;
+    size_t last_busy, last_work; /* where the latest questions led */
 };
 
 void timeline_add(struct timeline *timeline, struct gpu_totals *totals,
@@ -26,10 +27,10 @@ void timeline_add(struct timeline *timeline, struct gpu_totals *totals,
 void timeline_finish(struct timeline *timeline);
 
 /* The idle stretch between two pieces of work that holds this moment; empty if there is none. */
-struct interval timeline_idle_at(const struct timeline *timeline, uint64_t moment_ns);
+struct interval timeline_idle_at(struct timeline *timeline, uint64_t moment_ns);
 
 /* How long the GPU took over what one call queued. */
-uint64_t timeline_work_ns(const struct timeline *timeline, uint64_t correlation);
+uint64_t timeline_work_ns(struct timeline *timeline, uint64_t correlation);
 
 void timeline_free(struct timeline *timeline);
 

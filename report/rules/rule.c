@@ -18,20 +18,32 @@ rule_set rule_bit(const struct rule *rule)
     return 0;
 }
 
-void *check_state(struct check *check, const struct call *call, const void *subject, size_t size)
+static void *state_in(struct check *check, struct table *table, const void *subject,
+                      const void *thread, size_t size)
 {
-    const void *key[] = {subject, call->thread};
-    return table_at(&check->states, key, sizeof key, size);
+    uintptr_t mixed = ((uintptr_t)subject + (uintptr_t)thread) * UINT64_C(0x9e3779b97f4a7c15);
+    struct recent_state *recent = &check->recent[(mixed >> 32) % RECENT_STATES];
+    if (!recent->state || recent->subject != subject || recent->thread != thread) {
+        const void *key[] = {subject, thread};
+        *recent = (struct recent_state){subject, thread, table_at(table, key, sizeof key, size)};
+    }
+    return recent->state;
 }
 
+void *check_state(struct check *check, const struct call *call, const void *subject, size_t size)
+{
+    return state_in(check, &check->states, subject, call->thread, size);
+}
+
+/* The table's own address keeps these apart from the others among the recent states. */
 void *check_thread_state(struct check *check, const struct call *call, size_t size)
 {
-    return table_at(&check->threads, &call->record->thread, sizeof(uint64_t), size);
+    return state_in(check, &check->threads, &check->threads, call->thread, size);
 }
 
 void *check_loop_state(struct check *check, const struct site *site, size_t size)
 {
-    return table_at(&check->loops, &site->loop, sizeof site->loop, size);
+    return state_in(check, &check->loops, site->loop, NULL, size);
 }
 
 void check_gap(struct check *check, const char *part, const char *why, const char *remedy)

@@ -22,6 +22,8 @@ struct threshold {
     const char *meaning; /* reads after the value */
 };
 
+#define RECENT_STATES 32
+
 /* One rule at work on one process, or on one kernel. */
 struct check {
     struct report *report;
@@ -30,6 +32,12 @@ struct check {
     struct table states;     /* see check_state() */
     struct table threads;
     struct table loops;
+
+    /* A loop asks for the same few states again and again. */
+    struct recent_state {
+        const void *subject, *thread;
+        void *state;
+    } recent[RECENT_STATES];
 };
 
 struct rule {
@@ -52,6 +60,7 @@ struct rule {
     /* A host rule may watch each call and take each other record, in the trace's order. It then
      * judges the process by adding to findings' counts and
      * tallies. When all processes have been judged, it puts each finding into words. */
+    uint64_t watches; /* OPERATION()s, if `watch` needs only those; 0 for all */
     void (*watch)(struct check *check, const struct call *call);
     void (*take)(struct check *check, const struct trace_record *record);
     void (*judge)(struct check *check);
@@ -62,6 +71,10 @@ struct rule {
     bool (*can_judge)(const struct kernel *kernel);
     void (*judge_kernel)(struct check *check, const struct kernel *kernel);
 };
+
+#define OPERATION(name) (UINT64_C(1) << TRACE_OP_##name)
+#define LAUNCHES (OPERATION(LAUNCH) | OPERATION(GRAPH_LAUNCH))
+#define WORK (LAUNCHES | OPERATION(COPY) | OPERATION(FILL) | OPERATION(STREAM_WORK))
 
 #define RULE_IDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

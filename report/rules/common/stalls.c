@@ -5,7 +5,7 @@
 #define FOR_MPI "before an MPI call"
 
 /* A turn in which warpcheck replayed or patched a kernel shows its time, not the program's. */
-static void add_times(const struct process *process, struct stalls *stalls,
+static void add_times(struct process *process, struct stalls *stalls,
                       const struct trace_call *wait)
 {
     bool is_ours =
@@ -20,7 +20,7 @@ static void add_times(const struct process *process, struct stalls *stalls,
     stalls->measured_calls = process->measured_calls;
 }
 
-void stalls_add(const struct process *process, struct stalls *stalls, const struct call *call)
+void stalls_add(struct process *process, struct stalls *stalls, const struct call *call)
 {
     if (stalls->count++ == 0)
         stalls->site = call->site;

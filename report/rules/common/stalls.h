@@ -22,7 +22,7 @@ struct stalls {
     uint64_t measured_calls;   /* the process's, as of the last */
 };
 
-void stalls_add(const struct process *process, struct stalls *stalls, const struct call *call);
+void stalls_add(struct process *process, struct stalls *stalls, const struct call *call);
 
 bool stalls_are_dense(const struct stalls *stalls);
 

@@ -120,6 +120,7 @@ const struct rule rule_alloc_in_loop = {
             "CHECK(cudaFree(scratch));\n",
     .needs = EVIDENCE_ALL_CALLS,
     .supersedes = RULE_IDS("unused-allocation"),
+    .watches = OPERATION(ALLOCATE) | OPERATION(FREE),
     .watch = watch,
     .judge = judge,
     .describe = describe,

@@ -130,6 +130,7 @@ const struct rule rule_blocking_copy = {
             "CHECK(cudaMemcpyAsync(next, pinned, bytes, cudaMemcpyHostToDevice, second));\n",
     .needs = EVIDENCE_ALL_CALLS,
     .supersedes = RULE_IDS("default-stream"),
+    .watches = WORK,
     .watch = watch,
     .judge = judge,
     .describe = describe,

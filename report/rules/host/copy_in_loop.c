@@ -158,6 +158,7 @@ const struct rule rule_copy_in_loop = {
     .needs = EVIDENCE_ALL_CALLS,
     .supersedes = RULE_IDS("blocking-copy", "default-stream", "pageable-async-copy", "sync-in-loop",
                            "gpu-idle"),
+    .watches = OPERATION(COPY),
     .watch = watch,
     .judge = judge,
     .describe = describe,

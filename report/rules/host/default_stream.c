@@ -126,6 +126,7 @@ const struct rule rule_default_stream = {
     .good = "left<<<blocks, threads, 0, first>>>(a);\n"
             "right<<<blocks, threads, 0, second>>>(b);\n",
     .needs = EVIDENCE_ALL_CALLS,
+    .watches = WORK,
     .watch = watch,
     .judge = judge,
     .describe = describe,

@@ -18,7 +18,7 @@ struct tally {
 
 static void watch(struct check *check, const struct call *call)
 {
-    const struct timeline *timeline = &check->process->timeline;
+    struct timeline *timeline = &check->process->timeline;
     if (!call->queues_work)
         return;
     struct interval idle = timeline_idle_at(timeline, call->record->start_ns);
@@ -98,6 +98,7 @@ const struct rule rule_gpu_idle = {
             "load_next_batch(other_batch);\n"
             "CHECK(cudaStreamSynchronize(stream));\n",
     .needs = EVIDENCE_ALL_CALLS | EVIDENCE_TIMELINE,
+    .watches = WORK,
     .watch = watch,
     .judge = judge,
     .describe = describe,

@@ -9,8 +9,6 @@ struct choices {
 
 static void watch(struct check *check, const struct call *call)
 {
-    if (call->site->operation != TRACE_OP_SET_DEVICE)
-        return;
     struct choices *choices = check_loop_state(check, call->site, sizeof *choices);
     choices->varies |= !call->site->sets_constant_device ||
                        (choices->count && choices->device != call->record->value);
@@ -48,6 +46,7 @@ const struct rule rule_hardcoded_device = {
     .bad = "CHECK(cudaSetDevice(0));\n",
     .good = "CHECK(cudaGetDeviceCount(&count));\n"
             "CHECK(cudaSetDevice(local_rank % count));\n",
+    .watches = OPERATION(SET_DEVICE),
     .watch = watch,
     .judge = judge,
 };

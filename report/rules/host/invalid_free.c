@@ -2,13 +2,12 @@
 
 #include "report/rules/common/misuse.h"
 
-static bool class_released(enum trace_operation operation, enum object_class *class)
+static enum object_class class_released(enum trace_operation operation)
 {
-    *class = operation == TRACE_OP_STREAM_DESTROY    ? OBJECT_STREAM
-             : operation == TRACE_OP_EVENT_DESTROY   ? OBJECT_EVENT
-             : operation == TRACE_OP_HOST_UNREGISTER ? OBJECT_REGISTRATION
-                                                     : OBJECT_MEMORY;
-    return *class != OBJECT_MEMORY || operation == TRACE_OP_FREE;
+    return operation == TRACE_OP_STREAM_DESTROY    ? OBJECT_STREAM
+           : operation == TRACE_OP_EVENT_DESTROY   ? OBJECT_EVENT
+           : operation == TRACE_OP_HOST_UNREGISTER ? OBJECT_REGISTRATION
+                                                   : OBJECT_MEMORY;
 }
 
 static struct object *object_meant(const struct objects *objects, enum object_class class,
@@ -78,10 +77,9 @@ static void describe_stranger(struct report *report, struct finding *finding)
 
 static void watch(struct check *check, const struct call *call)
 {
-    enum object_class class;
-    if (call->succeeded || !class_released(call->site->operation, &class) ||
-        !misuse_was_rejected(call) || !call->record->object)
+    if (!misuse_was_rejected(call) || !call->record->object)
         return;
+    enum object_class class = class_released(call->site->operation);
     const struct objects *objects = &check->process->objects;
     struct object *object = object_meant(objects, class, call->record->object);
     bool is_memory = class == OBJECT_MEMORY || class == OBJECT_REGISTRATION;
@@ -114,5 +112,6 @@ const struct rule rule_invalid_free = {
     .good = "CHECK(cudaMallocHost(&staging, bytes));\n"
             "CHECK(cudaFreeHost(staging));\n",
     .needs = EVIDENCE_ALL_CALLS,
+    .watches = OPERATION(FREE) | OPERATION(STREAM_DESTROY) | OPERATION(EVENT_DESTROY) | OPERATION(HOST_UNREGISTER),
     .watch = watch,
 };

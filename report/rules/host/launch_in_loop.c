@@ -24,7 +24,7 @@ struct loop {
     uint64_t counted, instructions, warps;
 };
 
-static void add_times(const struct timeline *timeline, struct loop *loop,
+static void add_times(struct timeline *timeline, struct loop *loop,
                       const struct trace_call *launch)
 {
     uint64_t work_ns = timeline_work_ns(timeline, launch->correlation);
@@ -40,7 +40,7 @@ static void add_times(const struct timeline *timeline, struct loop *loop,
 
 static void watch(struct check *check, const struct call *call)
 {
-    if (!call->queues_work || call->site->operation != TRACE_OP_LAUNCH)
+    if (!call->queues_work)
         return;
     struct loop *loop = check_loop_state(check, call->site, sizeof *loop);
     if (loop->launches++ == 0) {
@@ -211,6 +211,7 @@ const struct rule rule_launch_in_loop = {
            "    scale<<<1, 256>>>(matrix + row * 256);\n",
     .good = "scale<<<rows, 256>>>(matrix);\n",
     .needs = EVIDENCE_ALL_CALLS,
+    .watches = OPERATION(LAUNCH),
     .watch = watch,
     .take = take,
     .judge = judge,

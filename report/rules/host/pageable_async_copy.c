@@ -70,6 +70,7 @@ const struct rule rule_pageable_async_copy = {
             "CHECK(cudaMallocHost(&result, bytes));\n"
             "CHECK(cudaMemcpyAsync(result, sums, bytes, cudaMemcpyDeviceToHost, stream));\n",
     .needs = EVIDENCE_ALL_CALLS,
+    .watches = OPERATION(COPY),
     .watch = watch,
     .judge = judge,
     .describe = describe,

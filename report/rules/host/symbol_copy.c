@@ -45,5 +45,6 @@ const struct rule rule_symbol_copy = {
            "cudaMemcpy(weights, host, sizeof weights, cudaMemcpyHostToDevice);\n",
     .good = "__constant__ float weights[16];\n"
             "CHECK(cudaMemcpyToSymbol(weights, host, sizeof weights));\n",
+    .watches = OPERATION(COPY) | OPERATION(FILL),
     .watch = watch,
 };

@@ -20,7 +20,7 @@ static void note_if_unused(struct check *check, const struct object *object)
 
 static void watch(struct check *check, const struct call *call)
 {
-    if (call->site->operation == TRACE_OP_FREE && call->succeeded &&
+    if (call->succeeded &&
         !stream_is_capturing(call->stream))
         note_if_unused(check,
                        objects_find(&check->process->objects, OBJECT_MEMORY, call->record->object));
@@ -80,6 +80,7 @@ const struct rule rule_unused_allocation = {
             "    transpose<<<blocks, threads>>>(data, scratch);\n"
             "}\n",
     .needs = EVIDENCE_ALL_CALLS | EVIDENCE_CPU_DEVICE,
+    .watches = OPERATION(FREE),
     .watch = watch,
     .judge = judge,
     .describe = describe,

@@ -29,16 +29,15 @@ static const struct object *released_handle(const struct objects *objects, const
 static const struct object *released_side(const struct objects *objects, const struct call *call,
                                           uint64_t address, enum trace_direction direction)
 {
-    const struct object *object = if_released(objects_memory_at(objects, address), call);
-    if (!object || object->class == OBJECT_REGISTRATION)
+    uint64_t stated = call->record->direction;
+    bool is_on_device = call->site->operation != TRACE_OP_COPY || stated == direction ||
+                        stated == TRACE_DEVICE_TO_DEVICE;
+    if (call->succeeded && (objects->has_unseen_memory || (!is_on_device && stated != TRACE_DIRECTION_BY_ADDRESS)))
         return NULL;
-    bool is_on_device = call->site->operation != TRACE_OP_COPY ||
-                        call->record->direction == direction ||
-                        call->record->direction == TRACE_DEVICE_TO_DEVICE;
-    if (!call->succeeded)
-        return object;
-    return !objects->has_unseen_memory && (is_on_device || object->released_in_stream) ? object
-                                                                                       : NULL;
+    const struct object *object = if_released(objects_memory_at(objects, address), call);
+    bool counts = object && object->class != OBJECT_REGISTRATION &&
+                  (!call->succeeded || is_on_device || object->released_in_stream);
+    return counts ? object : NULL;
 }
 
 static const struct object *released_memory(const struct objects *objects, const struct call *call)
