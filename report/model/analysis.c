@@ -29,7 +29,8 @@ static bool is_work(enum trace_operation operation)
 static struct thread *thread_of(struct process *process, uint64_t number)
 {
     if (!process->last_thread || process->last_thread_number != number) {
-        process->last_thread = table_at(&process->threads, &number, sizeof number, sizeof(struct thread));
+        process->last_thread =
+            table_at(&process->threads, &number, sizeof number, sizeof(struct thread));
         process->last_thread_number = number;
     }
     return process->last_thread;

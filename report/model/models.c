@@ -6,6 +6,8 @@
 
 extern const struct model defects_model;
 extern const struct model jobs_model;
+extern const struct model footprints_model;
+extern const struct model conflicts_model;
 extern const struct model uses_model;
 extern const struct model history_model;
 extern const struct model lanes_model;
@@ -16,6 +18,8 @@ static const struct model *const all_models[] = {
     &defects_model,
     &model_past_limit,
     &jobs_model,
+    &footprints_model,
+    &conflicts_model,
     &uses_model,
     &history_model,
     &lanes_model,

@@ -39,7 +39,7 @@ struct process {
     uint64_t record_count;
     bool has_calls;
     bool lacks_calls;
-    bool is_cut_short; /* the process went on, but its trace does not */
+    bool is_cut_short;  /* the process went on, but its trace does not */
     bool reached_limit; /* so its later calls reach no rule; see past_limit.h */
     bool has_execution_gap;
     bool has_kernel_fault; /* a finding names it, so the sticky error is only its symptom */

@@ -98,7 +98,8 @@ struct interval timeline_idle_at(struct timeline *timeline, uint64_t moment_ns)
 {
     const struct interval *busy = timeline->busy.items;
     const struct interval key = {.start_ns = moment_ns};
-    size_t next = first_after(&key, busy, timeline->busy.count, sizeof key, by_start, &timeline->last_busy);
+    size_t next =
+        first_after(&key, busy, timeline->busy.count, sizeof key, by_start, &timeline->last_busy);
     if (next == 0 || next == timeline->busy.count || busy[next - 1].end_ns > moment_ns)
         return (struct interval){0};
     return (struct interval){busy[next - 1].end_ns, busy[next].start_ns};
@@ -109,7 +110,8 @@ uint64_t timeline_work_ns(struct timeline *timeline, uint64_t correlation)
     const struct work_time *work = timeline->work.items;
     const struct work_time key = {.correlation = (uint32_t)correlation};
     uint64_t total = 0;
-    size_t end = first_after(&key, work, timeline->work.count, sizeof key, by_correlation, &timeline->last_work);
+    size_t end = first_after(&key, work, timeline->work.count, sizeof key, by_correlation,
+                             &timeline->last_work);
     for (; correlation && end && work[end - 1].correlation == key.correlation; end--)
         total += (uint64_t)work[end - 1].duration_ns;
     return total;

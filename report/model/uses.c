@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "report/model/footprints.h"
 #include "report/model/process.h"
 
 struct state {
@@ -20,8 +21,20 @@ static void add_use(struct process *process, struct state *state, uint64_t addre
 
 static bool add_kernel_uses(struct process *process, struct state *state, const struct call *call)
 {
-    (void)process, (void)state, (void)call;
-    return false;
+    struct work work = footprints_of(process, call);
+    for (size_t n = 0; n < work.count; n++) {
+        const struct work_node *node = &work.nodes[n];
+        enum trace_operation operation = node->site->operation;
+        if (operation == TRACE_OP_ALLOCATE || operation == TRACE_OP_FREE)
+            continue;
+        for (size_t i = 0; i < node->range_count; i++) {
+            struct trace_range range = work_range(node, i);
+            add_use(process, state, range.start,
+                    (struct use){.by_kernel = node->site->kernel != NULL,
+                                 .may_write = trace_use_may_write(range.use)});
+        }
+    }
+    return work.is_known;
 }
 
 struct uses uses_of(struct process *process, const struct call *call)
@@ -57,7 +70,8 @@ static void follow(struct process *process, const struct call *call)
         return;
     struct uses uses = uses_of(process, call);
     state->are_missing |= !uses.is_complete;
-    for (const struct use *use = uses.items; use < uses.items + uses.count; use++) {
+    for (size_t i = 0; i < uses.count; i++) {
+        const struct use *use = &uses.items[i];
         use->memory->is_used = true;
         if (use->may_write) {
             use->memory->written_on = call->stream;

@@ -5,8 +5,7 @@
 #define FOR_MPI "before an MPI call"
 
 /* A turn in which warpcheck replayed or patched a kernel shows its time, not the program's. */
-static void add_times(struct process *process, struct stalls *stalls,
-                      const struct trace_call *wait)
+static void add_times(struct process *process, struct stalls *stalls, const struct trace_call *wait)
 {
     bool is_ours =
         process->measured_calls != stalls->measured_calls || wait->flags & TRACE_CALL_MEASURED;

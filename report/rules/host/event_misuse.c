@@ -124,7 +124,8 @@ const struct rule rule_event_misuse = {
             "CHECK(cudaEventRecord(ready, first));\n"
             "CHECK(cudaStreamWaitEvent(second, ready));\n",
     .needs = EVIDENCE_ALL_CALLS,
-    .watches = OPERATION(EVENT_RECORD) | OPERATION(LAUNCH) | OPERATION(EVENT_WAIT) | OPERATION(STREAM_AWAIT) | OPERATION(EVENT_ELAPSED),
+    .watches = OPERATION(EVENT_RECORD) | OPERATION(LAUNCH) | OPERATION(EVENT_WAIT) |
+               OPERATION(STREAM_AWAIT) | OPERATION(EVENT_ELAPSED),
     .watch = watch,
     .judge = judge,
 };

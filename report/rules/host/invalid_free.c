@@ -112,6 +112,7 @@ const struct rule rule_invalid_free = {
     .good = "CHECK(cudaMallocHost(&staging, bytes));\n"
             "CHECK(cudaFreeHost(staging));\n",
     .needs = EVIDENCE_ALL_CALLS,
-    .watches = OPERATION(FREE) | OPERATION(STREAM_DESTROY) | OPERATION(EVENT_DESTROY) | OPERATION(HOST_UNREGISTER),
+    .watches = OPERATION(FREE) | OPERATION(STREAM_DESTROY) | OPERATION(EVENT_DESTROY) |
+               OPERATION(HOST_UNREGISTER),
     .watch = watch,
 };

@@ -24,8 +24,7 @@ struct loop {
     uint64_t counted, instructions, warps;
 };
 
-static void add_times(struct timeline *timeline, struct loop *loop,
-                      const struct trace_call *launch)
+static void add_times(struct timeline *timeline, struct loop *loop, const struct trace_call *launch)
 {
     uint64_t work_ns = timeline_work_ns(timeline, launch->correlation);
     loop->timed += work_ns > 0;

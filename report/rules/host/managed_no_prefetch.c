@@ -138,7 +138,8 @@ const struct rule rule_managed_no_prefetch = {
             "CHECK(cudaMemPrefetchAsync(data, bytes, {cudaMemLocationTypeDevice, device}, 0));\n"
             "scale<<<blocks, threads>>>(data);\n",
     .needs = EVIDENCE_ALL_CALLS,
-    .watches = LAUNCHES | OPERATION(ADVISE) | OPERATION(STREAM_WORK) | OPERATION(FREE) | OPERATION(OTHER),
+    .watches =
+        LAUNCHES | OPERATION(ADVISE) | OPERATION(STREAM_WORK) | OPERATION(FREE) | OPERATION(OTHER),
     .watch = watch,
     .judge = judge,
     .describe = describe,

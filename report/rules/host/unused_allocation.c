@@ -20,8 +20,7 @@ static void note_if_unused(struct check *check, const struct object *object)
 
 static void watch(struct check *check, const struct call *call)
 {
-    if (call->succeeded &&
-        !stream_is_capturing(call->stream))
+    if (call->succeeded && !stream_is_capturing(call->stream))
         note_if_unused(check,
                        objects_find(&check->process->objects, OBJECT_MEMORY, call->record->object));
 }

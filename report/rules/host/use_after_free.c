@@ -32,7 +32,8 @@ static const struct object *released_side(const struct objects *objects, const s
     uint64_t stated = call->record->direction;
     bool is_on_device = call->site->operation != TRACE_OP_COPY || stated == direction ||
                         stated == TRACE_DEVICE_TO_DEVICE;
-    if (call->succeeded && (objects->has_unseen_memory || (!is_on_device && stated != TRACE_DIRECTION_BY_ADDRESS)))
+    if (call->succeeded &&
+        (objects->has_unseen_memory || (!is_on_device && stated != TRACE_DIRECTION_BY_ADDRESS)))
         return NULL;
     const struct object *object = if_released(objects_memory_at(objects, address), call);
     bool counts = object && object->class != OBJECT_REGISTRATION &&

@@ -36,7 +36,8 @@ static void timed_launch(unsigned line, uint64_t at_ns, uint64_t takes_ns)
     uint64_t id = ++fixture.last_id;
     CALL(line, TRACE_OP_LAUNCH, .stream = LEGACY, .kernel = text("step"), .start_ns = at_ns,
          .correlation = id);
-    WRITE(TRACE_ACTIVITY, trace_activity, .kind = TRACE_ACTIVITY_KERNEL, .start_ns = at_ns + US, .duration_ns = takes_ns, .correlation = id);
+    WRITE(TRACE_ACTIVITY, trace_activity, .kind = TRACE_ACTIVITY_KERNEL, .start_ns = at_ns + US,
+          .duration_ns = takes_ns, .correlation = id);
 }
 
 static void launch_loop(unsigned line, uint64_t from_ns, uint64_t every_ns, uint64_t takes_ns)
