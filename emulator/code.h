@@ -120,6 +120,8 @@ enum form {
     FORM_MULTIPLY_ADD,
     FORM_SHIFT_LEFT,
     FORM_AND,
+    FORM_CARRIER, /* holds operands of its neighbour; see instructions/wide.h */
+    FORM_WIDE,    /* has carriers, and no effect but its outputs */
     FORM_FENCE,
     /* These end a stretch. */
     FORM_EXCHANGE, /* may wait for other lanes, but orders no memory */

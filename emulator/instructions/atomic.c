@@ -1,7 +1,7 @@
 /* atom and red, lane by lane in order. Blocks take turns at them, so only in managed or pinned
  * memory, which a host thread may share, must they be atomic on the host too. */
-#include "emulator/instructions/instructions.h"
 #include "emulator/instructions/lanes.h"
+#include "emulator/instructions/wide.h"
 #include "emulator/probes/probes.h"
 
 #define OPERATIONS "add and or xor exch cas min max inc dec"
@@ -115,11 +115,23 @@ ATOMIC(atomic_16, uint16_t, 32)
 ATOMIC(atomic_32, uint32_t, 32)
 ATOMIC(atomic_64, uint64_t, 64)
 
-/* The row's mode is the index of the address: 1 if there is a result. */
+static slot emit_atomic(struct decoder *decoder, struct address address, enum ptx_type type, slot b,
+                        slot c)
+{
+    static const handler by_size[] = {[2] = atomic_16, [4] = atomic_32, [8] = atomic_64};
+    slot result = new_register(decoder, kind_of(type), true);
+    struct instruction *instruction = emit_access(decoder, by_size[ptx_type_bytes(type)], address);
+    instruction->in[1] = b;
+    instruction->in[2] = c;
+    instruction->mode = address.site->operation << 8 | type;
+    return instruction->out[0] = result;
+}
+
+/* The row's mode is the index of the address: 1 if there is a result. Each element of a vector is
+ * atomic on its own, and the first stands for all in the counts. */
 static void decode_atomic(struct decoder *decoder, const struct opcode *opcode)
 {
-    if (take_choice(decoder, "v2 v4 v8") >= 0)
-        decode_unsupported(decoder, "atomics on vectors");
+    size_t count = 1U << (take_choice(decoder, "v2 v4 v8") + 1);
     enum ptx_type type = take_type(decoder);
     unsigned size = ptx_type_bytes(type);
     int operation = take_choice(decoder, OPERATIONS);
@@ -127,23 +139,22 @@ static void decode_atomic(struct decoder *decoder, const struct opcode *opcode)
     if (operation < 0 || size < 2 || (operation != ATOMIC_ADD && !ptx_is_integer(type)))
         decode_invalid(decoder, "the atomic operation does not suit the type");
     struct address address = read_address_operand(decoder, opcode->mode, SITE_ATOMIC, size);
-    slot b = read_bits(decoder, operand_at(decoder, opcode->mode + 1), type), c = 0;
-    if (operation == ATOMIC_COMPARE_AND_SWAP)
-        c = read_bits(decoder, operand_at(decoder, opcode->mode + 2), type);
-    slot result = new_register(decoder, kind_of(type), true);
-    struct instruction *instruction = emit_access(decoder,
-                                                  size == 2   ? atomic_16
-                                                  : size == 4 ? atomic_32
-                                                              : atomic_64,
-                                                  address);
     address.site->operation = operation;
     address.site->stored_element_bytes = size;
-    instruction->in[1] = b;
-    instruction->in[2] = c;
-    instruction->out[0] = result;
-    instruction->mode = operation << 8 | type;
+    struct slots values = {0};
+    read_vector(decoder, operand_at(decoder, opcode->mode + 1), count, type, &values);
+    slot c = operation == ATOMIC_COMPARE_AND_SWAP
+                 ? read_bits(decoder, operand_at(decoder, opcode->mode + 2), type)
+                 : 0;
+    for (size_t i = 0; i < count; i++, address.offset += size) {
+        if (i > 0) {
+            address = address_again(decoder, address);
+            address.site->merged_bytes = 0;
+        }
+        values.items[i] = emit_atomic(decoder, address, type, values.items[i], c);
+    }
     if (opcode->mode)
-        assign_result(decoder, type, result);
+        assign_vector(decoder, operand_at(decoder, 0), count, type, &values);
 }
 
 const struct opcode atomic_opcodes[] = {
