@@ -175,6 +175,13 @@ static void on_access(struct warp *warp, const struct probe_states *states,
         visit(warp, states->block, access->site, lane, access_address(access, lane));
 }
 
+static bool on_load_group(struct warp *warp, const struct probe_states *states,
+                          const struct access *first, const struct load_group *group)
+{
+    (void)states, (void)first, (void)group;
+    return warp->block->number >= WATCHED_BLOCKS;
+}
+
 const struct probe lost_partial_probe = {
     .block_state_size = sizeof(struct reductions),
     .hears = hears,
@@ -182,5 +189,6 @@ const struct probe lost_partial_probe = {
     .on_block_start = start_block,
     .on_block_end = end_block,
     .on_access = on_access,
+    .on_load_group = on_load_group,
     .on_barrier_release = release,
 };

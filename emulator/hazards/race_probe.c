@@ -229,6 +229,7 @@ const struct probe race_probe = {
     .on_block_start = start_block,
     .on_warp_start = start_warp,
     .on_access = on_access,
+    .on_load_group = shared_load_group,
     .on_fence = on_fence,
     .on_heap = on_heap,
     .on_barrier_arrive = arrive,

@@ -44,7 +44,8 @@ struct deferred {
     uint32_t base;
     uint32_t time;
     uint32_t site;
-    uint32_t warp;
+    uint16_t warp;
+    bool is_group; /* it stands for all the loads of the site's group */
 };
 
 struct kept_pattern {
@@ -123,6 +124,8 @@ void contest_meet(const struct request *request, uint64_t address, const struct 
 void shared_begin_block(struct block *block, const struct probe_states *states);
 void shared_access(struct warp *warp, const struct probe_states *states,
                    const struct access *access);
+bool shared_load_group(struct warp *warp, const struct probe_states *states,
+                       const struct access *first, const struct load_group *group);
 void shared_forget(struct race_block *block);
 
 /* flags.c. Passes clocks through the words that strong accesses touch. */

@@ -43,20 +43,31 @@ static struct line *lines_of(struct race_block *block, struct worker *worker)
     return block->lines;
 }
 
+static void record(struct warp *warp, const struct probe_states *states,
+                   const struct deferred *deferred, const struct site *site)
+{
+    struct race_block *block = states->block;
+    request_record(
+        &(struct request){.states = states,
+                          .warp = &warp->block->warps[deferred->warp],
+                          .clock = block->clock.warps[deferred->warp],
+                          .site = site,
+                          .space = PTX_SHARED,
+                          .base = deferred->base + (deferred->is_group ? site->group_distance : 0),
+                          .pattern = deferred->pattern,
+                          .time = deferred->time,
+                          .lines = lines_of(block, warp->worker)});
+}
+
 static void record_deferred(struct warp *warp, const struct probe_states *states)
 {
     struct race_block *block = states->block;
     for (size_t i = 0; i < block->deferred_count; i++) {
         const struct deferred *deferred = &block->deferred[i];
-        request_record(&(struct request){.states = states,
-                                         .warp = &warp->block->warps[deferred->warp],
-                                         .clock = block->clock.warps[deferred->warp],
-                                         .site = warp->launch->kernel->sites[deferred->site],
-                                         .space = PTX_SHARED,
-                                         .base = deferred->base,
-                                         .pattern = deferred->pattern,
-                                         .time = deferred->time,
-                                         .lines = lines_of(block, warp->worker)});
+        const struct site *site = warp->launch->kernel->sites[deferred->site];
+        record(warp, states, deferred, site);
+        for (size_t member = 1; deferred->is_group && member < site->group->count; member++)
+            record(warp, states, deferred, site->group->members[member]->site);
     }
     block->recorded_zones |= block->deferred_zones;
     block->deferred_zones = block->deferred_count = 0;
@@ -115,7 +126,7 @@ static inline void defer(struct race_block *block, const struct warp *warp,
                          uint64_t zones)
 {
     block->deferred[block->deferred_count++] = (struct deferred){
-        &kept->pattern, access->base, block->clock.now, access->site->index, warp->index};
+        &kept->pattern, access->base, block->clock.now, access->site->index, warp->index, false};
     block->deferred_zones |= zones;
 }
 
@@ -155,15 +166,38 @@ static __attribute__((noinline)) void access_slowly(struct warp *warp,
         flags_access(warp, states, access);
 }
 
+/* An aligned access lies within one line, and so in one zone. */
+static inline uint64_t zones_of(const struct race_block *block, const struct pattern *pattern,
+                                uint64_t least_base, uint64_t greatest_base)
+{
+    return (2ULL << ((greatest_base + pattern->greatest_distance) >> block->zone_shift)) -
+           (1ULL << ((least_base + pattern->least_distance) >> block->zone_shift));
+}
+
+bool shared_load_group(struct warp *warp, const struct probe_states *states,
+                       const struct access *first, const struct load_group *group)
+{
+    struct race_block *block = states->block;
+    uint64_t zones = zones_of(block, first->pattern, first->base + group->least_distance,
+                              first->base + group->greatest_distance);
+    if (zones & (block->written_zones | block->contested_zones))
+        return false;
+    const struct kept_pattern *kept = keep(warp, states, first->pattern);
+    if (block->deferred_count == block->deferred_capacity)
+        make_room(warp, states);
+    block->read_zones |= zones;
+    defer(block, warp, first, kept, zones);
+    block->deferred[block->deferred_count - 1].is_group = true;
+    return true;
+}
+
 void shared_access(struct warp *warp, const struct probe_states *states,
                    const struct access *access)
 {
     struct race_block *block = states->block;
     const struct pattern *pattern = access->pattern;
     const struct site *site = access->site;
-    /* An aligned access lies within one line, and so in one zone. */
-    uint64_t zones = (2ULL << ((access->base + pattern->greatest_distance) >> block->zone_shift)) -
-                     (1ULL << ((access->base + pattern->least_distance) >> block->zone_shift));
+    uint64_t zones = zones_of(block, pattern, access->base, access->base);
     const struct kept_pattern *kept = block->patterns[pattern->id % PATTERN_SLOTS];
     if (site->kind != SITE_LOAD || site->ordering.semantics != SEMANTICS_WEAK ||
         zones & (block->written_zones | block->contested_zones) || !kept ||

@@ -310,6 +310,20 @@ static void on_access(struct warp *warp, const struct probe_states *states,
         visit_memory(warp, states, access, memory);
 }
 
+static bool on_load_group(struct warp *warp, const struct probe_states *states,
+                          const struct access *first, const struct load_group *group)
+{
+    (void)warp;
+    const struct definedness *memory = ((struct unwritten_block *)states->block)->shared;
+    const struct pattern *pattern = first->pattern;
+    uint64_t start = first->base + group->least_distance + pattern->least_distance;
+    uint64_t extent = group->greatest_distance - group->least_distance + pattern->extent;
+    return !((struct warp_taints *)states->warp)->is_tracing &&
+           (start + extent <= memory->written_until ||
+            (extent <= group->count * MOST_SCANNED_BYTES &&
+             !definedness_has_gap(memory, start, extent)));
+}
+
 void unwritten_until_stored(struct warp *warp, const struct access *access)
 {
     struct unwritten_block *block = states_of(warp)->block;
@@ -331,5 +345,6 @@ const struct probe unwritten_probe = {
     .on_block_start = start_block,
     .on_warp_start = start_warp,
     .on_access = on_access,
+    .on_load_group = on_load_group,
     .on_barrier_release = release,
 };
