@@ -4,7 +4,7 @@ import json
 
 import pytest
 from browser import CHROMIUM, Browser
-from harness import check, line_of, report
+from harness import WARPCHECK, check, line_of, report, run
 from report_support import TOUR, awkward_trace, invent_trace, tour
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
@@ -199,16 +199,43 @@ def test_ten_thousand_findings_and_a_million_calls(page, tmp_path):
     lines = [f"buffer_{i} = allocate(rows_{i} * columns_{i}, pool_{i})" * 2 for i in range(10_000)]
     trace = invent_trace(tmp_path / "big.py", lines, steps=500_000)
     path = tmp_path / "page.html"
-    findings = report("--html", path, trace).report["findings"]
-    assert len(findings) > 10_000
+    assert "10,001 warnings" in run([WARPCHECK, "report", "--html", path, trace]).stderr
     assert path.stat().st_size < 10_000_000
     page.open(path)
-    assert page.value("report.findings.length") == len(findings)
+    assert page.value("report.findings.filter((it) => it.stack.length).length") > 10_000
     # What keeps it responsive: the page has no more elements than a small one.
     assert page.value("document.querySelectorAll('*').length") < 20_000
     assert page.value("pictures.histories[0].spans.reduce((n, s) => n + s[5], 0)") == 1_010_000
     page.enter("#search", "rows_9876 ")
     assert page.each("#list code") == ["big.py:9877"]
-    page.open(path, "#" + findings[-2]["fingerprint"])
-    assert page.each("[aria-current]", "it.hash") == ["#" + findings[-2]["fingerprint"]]
+    far = page.value("location.hash = '#' + report.findings[9000].fingerprint")
+    assert page.each("[aria-current]", "it.hash") == [far]
     assert len(page.each(ROWS)) <= 200
+
+
+def test_what_does_not_fit_is_counted(page, tmp_path):
+    lines = [f"{i:8}" * 500 for i in range(2200)]
+    path = tmp_path / "page.html"
+    run([WARPCHECK, "report", "--html", path, invent_trace(tmp_path / "long.py", lines)])
+    assert path.stat().st_size < 10_000_000
+    page.open(path)
+    kept, last = page.value("[report.findings.length, report.findings.at(-1).fingerprint]")
+    assert text_of(page, "h1") == "2,200 warnings"
+    assert f"{2200 - kept:,} more do not fit" in text_of(page, "#findings")
+    page.value(f"location.hash = '{last}'")
+    assert "The stack does not fit" in text_of(page, "#detail")
+
+
+def test_a_models_words_stay_text_and_link_to_findings(page, toured):
+    path, outcome = toured
+    leak = outcome.findings("memory-leak")[0]["fingerprint"]
+    item = {"title": "<img src=x>", "resolution": "free `p`", "findings": [leak, "invented"]}
+    advice = {"model": "made-up", "summary": "one\n<b>two</b>", "items": [item]}
+    page.open(path)
+    page.value(f"(report.llm = {json.dumps(advice)}, showAdvice())")
+    assert page.each("#advice .prose") == ["one\n<b>two</b>", "Resolution: free p"]
+    assert "In the words of made-up" in text_of(page, "#advice")
+    assert (page.each("#advice img, #advice b"), page.each("#advice a", "it.hash")) == (
+        [],
+        [f"#{leak}"],
+    )

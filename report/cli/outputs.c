@@ -72,6 +72,7 @@ bool outputs_prepare(struct report *report, const struct options *options)
     *report = (struct report){.own_globs = options->own_globs.items,
                               .forbidden_globs = options->forbidden_globs.items,
                               .disabled = options->disabled};
+    report->skips_histories = !options->output_paths[OUTPUT_HTML];
     report->source_root = source_root(&report->arena, options->source_root);
     bool is_good = check_paths(options);
     for (size_t i = 0; is_good && i < options->suppression_paths.count; i++)

@@ -122,20 +122,28 @@ static bool has_worsened(const json_t *old, const struct finding *finding)
     return was && finding->severity > was;
 }
 
-/* Whether this run would have met the finding again, as far as a report can tell. */
-static bool was_sought(const struct report *report, const json_t *finding)
+/* Whether this run would have met the finding again, as far as a report can tell. `counted` has the
+ * plain names of the kernels that it looked into. */
+static bool was_sought(struct arena *arena, const struct report *report, struct map *counted,
+                       const json_t *finding)
 {
     const struct rule *rule = rule_find(json_text_at(finding, "rule"));
     if (!rule || !(report->checked & rule_bit(rule)))
         return false;
     bool needs_kernel = rule->judge_kernel || rule->needs & EVIDENCE_CPU_DEVICE;
     const char *name = needs_kernel ? json_text_at(finding, "kernel") : NULL;
-    for (size_t i = 0; name && i < report->kernels.values.count; i++) {
+    return !name || cache_by_text(counted, fingerprint_name(arena, name))->number;
+}
+
+static struct map counted_kernels(struct arena *arena, const struct report *report)
+{
+    struct map names = {0};
+    for (size_t i = 0; i < report->kernels.values.count; i++) {
         const struct kernel *kernel = report->kernels.values.items[i];
-        if (kernel->source == SOURCE_NONE && strcmp(kernel->name, name) == 0)
-            return false;
+        if (kernel->source != SOURCE_NONE)
+            cache_by_text(&names, fingerprint_name(arena, kernel->name))->number = true;
     }
-    return true;
+    return names;
 }
 
 static bool ran_to_the_end(const struct report *report)
@@ -176,12 +184,14 @@ static void compare_findings(struct arena *arena, json_t *old, struct report *re
     json_t *fixed = json_put_array(report->comparison, "fixed");
     json_t *unknown = json_put_array(report->comparison, "not_rechecked");
     bool is_whole = ran_to_the_end(report);
+    struct map counted = counted_kernels(arena, report);
     for (size_t i = 0; i < json_array_size(old); i++) {
         const json_t *finding = json_array_get(old, i);
         if (!pairing.is_taken[i])
-            json_add(is_whole && was_sought(report, finding) ? fixed : unknown,
+            json_add(is_whole && was_sought(arena, report, &counted, finding) ? fixed : unknown,
                      outline_of(finding));
     }
+    map_clear(&counted, NULL);
     json_decref(new);
 }
 

@@ -68,6 +68,7 @@ struct report {
     struct suppressions *suppressions; /* these three may be NULL */
     struct baseline *baseline;
     const char *source_root;    /* SARIF's paths start here */
+    bool skips_histories;       /* which only the page shows */
     const char *const *command; /* NULL: the first process's */
     bool has_exit_status;
     int exit_status;

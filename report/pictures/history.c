@@ -92,6 +92,8 @@ static void add_call(struct history *history, const struct call *call, bool has_
 /* The objects have followed the call before this one, but not yet this one. */
 static void follow(struct process *process, const struct call *call)
 {
+    if (process->report->skips_histories)
+        return;
     struct history *history = model_state(process, &history_model);
     if (history->calls)
         memory_series_add(&history->memory, history->calls, process->objects.device_bytes);
@@ -105,7 +107,8 @@ static void take(struct process *process, const struct trace_record *record)
     static const char *const copies[] = {"copy on the host", "copy to the device",
                                          "copy to the host", "copy on the device"};
     const struct trace_activity *activity = &record->activity;
-    if (record->kind != TRACE_ACTIVITY || !activity->start_ns || !is_timed(process))
+    if (record->kind != TRACE_ACTIVITY || !activity->start_ns || !is_timed(process) ||
+        process->report->skips_histories)
         return;
     struct span span = {.start = activity->start_ns,
                         .end = activity->start_ns + activity->duration_ns};

@@ -47,8 +47,8 @@ function spanShapes(history, stalls, [row, kind, start, length, busy, count, ind
   const name = subject.name.replace(/^cuda(?=[A-Z])/, "");
   return {
     band: stall && box("stall band", start * scale, 0, width, history.rows.length * TRACK),
-    shapes: [leadsTo(node, stall), letters >= 4 && caption(start * scale + 4, row * TRACK + 16.5,
-      name.length > letters ? `${name.slice(0, letters - 1)}\u2026` : name, "start", "inside")],
+    shapes: [leadsTo(node, stall), letters >= Math.min(name.length, 9) && caption(start * scale + 4, row * TRACK + 16.5,
+      name.length > letters ? `${name.slice(0, letters - 1)}\u2026` : name, "start", stall || kind ? "inside" : "inside on-kernel")],
   };
 }
 

@@ -19,7 +19,7 @@ function deviceFact({ processes, device }) {
   const isEmulated = processes.some((process) => process.device?.kind === "cpu");
   const measures = [...new Set(processes.map((process) => process.measure))].filter(Boolean);
   return device && fact("", "Ran on", capitalised(names.join(" and ") || deviceName(device)),
-    isEmulated ? "It emulates a GPU: counts, but no times" : measures.length > 0 && `--measure ${measures.join(", ")}`);
+    isEmulated ? "Emulated: counts, but no times" : measures.length > 0 && `--measure ${measures.join(", ")}`);
 }
 
 function checkedFact({ calls, checked, processes }) {
