@@ -38,9 +38,9 @@ run-fuzzer-%: $(BUILD)/%_fuzzer $(BUILD)/%/seeded
 	then echo "$*: $$(grep ^Done log)"; \
 	else tail -n 40 log; echo "$*: failed; the input is in $(BUILD)/$*"; exit 1; fi
 
-# $(1): the folder; $(2): the sanitizers; $(3): the goals
+# $(1): the folder; $(2): the sanitizers; $(3): the goals; $(4): further flags
 sanitized = $(MAKE) $(CONTINUE_FLAGS) BUILD=$(BUILD)/$(1) CUDA_HOME='$(CUDA_HOME)' SANITIZERS=$(2) \
-	CFLAGS='-O1 -g -fsanitize=$(2) -fno-sanitize-recover=all' LDFLAGS=-fsanitize=$(2) $(3)
+	CFLAGS='-O1 -g -fsanitize=$(2) -fno-sanitize-recover=all $(4)' LDFLAGS=-fsanitize=$(2) $(3)
 SANITIZED_PYTEST = WARPCHECK_BUILD='$(abspath $(BUILD))' CUDA_HOME='$(abspath $(CUDA_HOME))' \
 	SANITIZERS=$(SANITIZERS) $(PYTHON) -m pytest -n auto $(PYTEST_FLAGS)
 
@@ -53,8 +53,9 @@ sanitize: setup
 sanitize-memory:
 	@$(call sanitized,asan,address$(COMMA)undefined,run-sanitized-units)
 
+# GCC warns that the sanitizer ignores fences, on which only a kernel's own code relies.
 sanitize-threads:
-	@$(call sanitized,tsan,thread,run-sanitized-programs)
+	@$(call sanitized,tsan,thread,run-sanitized-programs,-Wno-tsan)
 
 run-sanitized-units: all $(UNIT_TESTS)
 	@$(SANITIZED_PYTEST) tests/test_units.py tests/sanitized/programs_check.py
