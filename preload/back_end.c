@@ -7,6 +7,7 @@
 #include "preload/origin.h"
 #include "preload/say.h"
 #include "preload/session.h"
+#include "preload/stack.h"
 
 void *back_end_load(const char *library, const char *function)
 {
@@ -24,6 +25,7 @@ const struct recorder *back_end_recorder(void)
         .gap = session_gap,
         .say = say,
         .current_call = calls_current,
+        .interrupted_stack = stack_of_interrupted,
         .begin_call = calls_begin_reported,
         .end_call = calls_end_reported,
     };

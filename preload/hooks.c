@@ -89,6 +89,15 @@ static uint64_t entered(struct patch *patch, const struct arguments *arguments)
     return result;
 }
 
+static uint64_t entered_on_cpu(struct patch *patch, const struct arguments *arguments)
+{
+    const struct cpu_device *cpu = choice_cpu_device();
+    cpu->enter();
+    uint64_t result = entered(patch, arguments);
+    cpu->leave();
+    return result;
+}
+
 static void choose_target(struct hook *hook, const char *name, int version)
 {
     const struct cpu_device *cpu = choice_cpu_device();
@@ -124,7 +133,7 @@ void *hooks_install(const struct module *module, const struct runtime_symbols *r
             record_failure(module, entry->name, "its first instructions cannot be moved");
             continue;
         }
-        hook->patch.handler = entered;
+        hook->patch.handler = choice_cpu_device() ? entered_on_cpu : entered;
         hook->role = role_of(entry->name);
         call_kind_describe(&hook->kind, entry->name, runtime->version);
         choose_target(hook, entry->name, runtime->version);

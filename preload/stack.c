@@ -186,3 +186,24 @@ struct trace_writer *stack_find_and_lock(const struct arguments *arguments, unsi
         stack_memo_add(arguments, *known);
     return writer;
 }
+
+uint64_t stack_of_interrupted(uintptr_t instruction)
+{
+    struct python_stack python;
+    python_stack_capture(&python);
+    struct raw_stack stack = {.python = &python};
+    size_t depth = unwinder_walk(stack.addresses, DEEPEST_STACK), first = 0;
+    while (first < depth && (uintptr_t)stack.addresses[first] != instruction)
+        first++;
+    stack.depth = first < depth ? depth - first : 1;
+    if (first < depth)
+        memmove(stack.addresses, stack.addresses + first, stack.depth * sizeof(void *));
+    stack.addresses[0] = (void *)(instruction + 1);
+    struct trace_writer *writer = lock();
+    if (!writer)
+        return 0;
+    const struct known_stack *known = look_up(writer, &stack, 0);
+    uint64_t id = known ? known->id : 0;
+    session_unlock();
+    return id;
+}

@@ -26,4 +26,7 @@ struct trace_writer *stack_find_and_lock(const struct arguments *arguments, unsi
                                          const struct python_stack *python,
                                          struct known_stack **known);
 
+/* From a signal handler. Its first frame is one past the instruction, like a return address. */
+uint64_t stack_of_interrupted(uintptr_t instruction);
+
 #endif

@@ -22,6 +22,8 @@ struct recorder {
     void (*say)(const char *format, ...) __attribute__((format(printf, 1, 2)));
     /* The call in progress on this thread, with its stack and inputs decoded, or NULL. */
     struct trace_call *(*current_call)(void);
+    /* From a signal handler: the id of the stack of the code that it interrupted there. */
+    uint64_t (*interrupted_stack)(uintptr_t instruction);
 
     /* For calls that CUPTI reports. `parameters` is its struct of the arguments, or NULL. A call
      * made inside another is not recorded; every begin must be paired with an end. */
@@ -41,6 +43,9 @@ struct cpu_device {
     int (*refuse)(const char *name);
     /* The process is exiting: write the counts that are still held back. */
     void (*finish)(void);
+    /* Around all that the shim does for an entry point. */
+    void (*enter)(void);
+    void (*leave)(void);
 };
 
 /* Exported by libwarpcheck-cpu.so. The shim itself leaves to NVIDIA's runtime the few functions
