@@ -1,6 +1,7 @@
 /* cp.async and its bulk form. The bytes move at once. A GPU may write them at any time up to the
- * wait, so the probes hear of a cp.async's store again there. */
-#include "emulator/execute/access.h"
+ * wait, so until then a cp.async's bytes count as unwritten, and there the probes hear of its store
+ * again. */
+#include "emulator/hazards/taint.h"
 #include "emulator/instructions/lanes.h"
 #include "emulator/instructions/wide.h"
 
@@ -141,13 +142,18 @@ static void gather(struct warp *warp, const struct instruction *instruction,
 }
 
 static void scatter(struct warp *warp, const struct instruction *instruction,
-                    const struct site *site, const uint64_t *addresses, uint32_t lanes,
+                    const uint64_t *addresses, uint32_t lanes,
                     unsigned char rows[WARP_SIZE][WIDEST_COPY])
 {
+    const struct copy *copy = instruction->detail;
+    const struct site *site = copy->to.site;
     struct host_bytes host;
     access_locate_at(warp, instruction, site, addresses, lanes, &host);
     FOR_EACH_LANE_IN (lane, lanes)
         memcpy(lane_bytes(&host, lane), rows[lane], site->bytes);
+    /* A request with a bad address is located in parts, and has no one access. */
+    if (copy->completion_site && host.places != host.scattered)
+        unwritten_until_stored(warp, &host.access);
     warp_changed_memory(warp);
 }
 
@@ -163,7 +169,7 @@ static void copy_piece(struct warp *warp, const struct instruction *instruction)
     gather(warp, instruction, copy->from.site, from, whole, rows, 0);
     for (uint32_t byte = 0, lanes; (lanes = lanes_beyond(warp, sizes, byte) & ~whole); byte++)
         gather(warp, instruction, copy->byte_site, from, lanes, rows, byte);
-    scatter(warp, instruction, copy->to.site, to, warp->lanes, rows);
+    scatter(warp, instruction, to, warp->lanes, rows);
     set_off(warp, instruction, to);
 }
 
@@ -181,7 +187,7 @@ static void copy_in_bulk(struct warp *warp, const struct instruction *instructio
     unsigned char rows[WARP_SIZE][WIDEST_COPY];
     for (uint32_t done = 0, lanes; (lanes = lanes_beyond(warp, sizes, done)); done += WIDEST_COPY) {
         gather(warp, instruction, copy->from.site, from, lanes, rows, 0);
-        scatter(warp, instruction, copy->to.site, to, lanes, rows);
+        scatter(warp, instruction, to, lanes, rows);
         FOR_EACH_LANE_IN (lane, lanes)
             to[lane] += WIDEST_COPY;
     }

@@ -88,7 +88,7 @@ static void connect(const struct transfer *transfer, size_t unit, size_t byte)
 static struct slots emit_permutation(struct decoder *decoder, const struct permutation *permutation,
                                      const struct slots *inputs)
 {
-    return emit_wide(decoder, permute, permutation, inputs, permutation->to.count,
+    return emit_wide(decoder, permute, FORM_WIDE, permutation, inputs, permutation->to.count,
                      permutation->to.lane_bytes == 8 ? KIND_64 : KIND_32);
 }
 

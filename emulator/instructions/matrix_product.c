@@ -188,7 +188,8 @@ void decode_matrix_product(struct decoder *decoder, bool is_wmma)
     struct slots inputs = {0};
     for (size_t role = 0; role < RESULT; role++)
         read_fragment(decoder, 1 + role, &product->fragments[role], &inputs);
-    struct slots outputs = emit_wide(decoder, multiply, product, &inputs, result->registers,
-                                     result->element == ELEMENT_F64 ? KIND_64 : KIND_32);
+    struct slots outputs =
+        emit_wide(decoder, multiply, FORM_WIDE, product, &inputs, result->registers,
+                  result->element == ELEMENT_F64 ? KIND_64 : KIND_32);
     assign_fragment(decoder, result, &outputs);
 }

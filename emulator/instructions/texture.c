@@ -262,7 +262,8 @@ static void decode_fetch(struct decoder *decoder, const struct opcode *opcode)
         site->is_read_only = true;
         operation->sites[i] = site;
     }
-    struct slots outputs = emit_wide(decoder, fetch_texels, operation, &inputs, CHANNELS, KIND_32);
+    struct slots outputs =
+        emit_wide(decoder, fetch_texels, FORM_OTHER, operation, &inputs, CHANNELS, KIND_32);
     assign_vector(decoder, operand_at(decoder, 0), CHANNELS, PTX_B32, &outputs);
 }
 
@@ -282,7 +283,7 @@ static void decode_surface(struct decoder *decoder, const struct opcode *opcode)
     take_choice(decoder, "ca cg cs cv wb wt");
     if (stores)
         read_vector(decoder, operand_at(decoder, 1), operation->count, type, &inputs);
-    struct slots outputs = emit_wide(decoder, access_surface, operation, &inputs,
+    struct slots outputs = emit_wide(decoder, access_surface, FORM_OTHER, operation, &inputs,
                                      stores ? 0 : operation->count, kind_of(type));
     if (!stores)
         assign_vector(decoder, operand_at(decoder, 0), operation->count, type, &outputs);

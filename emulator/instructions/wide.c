@@ -23,24 +23,29 @@ void assign_vector(struct decoder *decoder, const struct ptx_operand *operand, s
                    enum ptx_type type, const struct slots *values)
 {
     const struct ptx_operand *items = items_of(decoder, operand, count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        slot value = values->items[i % values->count];
         assign(decoder, &items[i], type,
-               copy_of(decoder, values->items[i % values->count], kind_of(type)));
+               count > 1 ? copy_of(decoder, value, kind_of(type)) : value);
+    }
 }
 
-struct slots emit_wide(struct decoder *decoder, handler run, const void *detail,
+struct slots emit_wide(struct decoder *decoder, handler run, enum form form, const void *detail,
                        const struct slots *inputs, size_t output_count, enum lane_kind kind)
 {
     for (size_t i = inputs->count; i-- > 0;) {
         if (i + 1 == inputs->count || i % MAX_INPUTS == MAX_INPUTS - 1)
-            emit_nothing(decoder);
+            emit_nothing(decoder)->form = form == FORM_WIDE ? FORM_CARRIER : FORM_OTHER;
         last_emitted(decoder)->in[i % MAX_INPUTS] = inputs->items[i];
     }
-    emit(decoder, run)->detail = detail;
+    struct instruction *instruction = emit(decoder, run);
+    instruction->form = form;
+    instruction->detail = detail;
+    instruction->mode = inputs->count << 8 | output_count;
     struct slots outputs = {.count = output_count};
     for (size_t i = 0; i < output_count; i++) {
         if (i % MAX_OUTPUTS == 0)
-            emit_nothing(decoder);
+            emit_nothing(decoder)->form = form == FORM_WIDE ? FORM_CARRIER : FORM_OTHER;
         outputs.items[i] = new_register(decoder, kind, true);
         last_emitted(decoder)->out[i % MAX_OUTPUTS] = outputs.items[i];
     }

@@ -21,14 +21,24 @@ void read_vector(struct decoder *decoder, const struct ptx_operand *operand, siz
 /* A value may go to several items. */
 void assign_vector(struct decoder *decoder, const struct ptx_operand *operand, size_t count,
                    enum ptx_type type, const struct slots *values);
-/* Returns the outputs, which are new temporaries. */
-struct slots emit_wide(struct decoder *decoder, handler run, const void *detail,
+/* Returns the outputs, which are new temporaries. The form is FORM_WIDE or FORM_OTHER. */
+struct slots emit_wide(struct decoder *decoder, handler run, enum form form, const void *detail,
                        const struct slots *inputs, size_t output_count, enum lane_kind kind);
 
 /* For a statement that makes several requests: the same address, at a new site. */
 struct address address_again(struct decoder *decoder, struct address address);
 /* An ordinary load or store of as many words as the site is wide. A load fills in `words`. */
 void emit_word_access(struct decoder *decoder, struct address address, slot *words);
+
+static inline size_t wide_input_count(const struct instruction *instruction)
+{
+    return instruction->mode >> 8;
+}
+
+static inline size_t wide_output_count(const struct instruction *instruction)
+{
+    return instruction->mode & 0xff;
+}
 
 static inline slot wide_input(const struct instruction *instruction, size_t index)
 {
