@@ -4,6 +4,7 @@
 #include "report/base/escape.h"
 #include "report/model/process.h"
 #include "report/pictures/pictures.h"
+#include "report/rules/rule.h"
 #include "trace/lanes.h"
 
 #define MOST_PICTURES 300
@@ -76,11 +77,18 @@ static void put_access(json_t *object, const struct trace_lanes *lanes)
                  lanes->active >> lane & 1 ? json_count(lanes->values[lane] - base) : json_null());
 }
 
+/* Other rules may blame the same instruction, but not for what its lanes do. */
+static bool is_about_lanes(const struct rule *rule)
+{
+    return strcmp(rule->id, "uncoalesced-access") == 0 || strcmp(rule->id, "bank-conflict") == 0 ||
+           strcmp(rule->id, "warp-divergence") == 0;
+}
+
 static const struct trace_lanes *example_for(const struct report *report,
                                              const struct finding *finding)
 {
     const struct kernel *kernel = finding->counted_in;
-    if (!kernel || kernel->source != SOURCE_EMULATOR)
+    if (!kernel || kernel->source != SOURCE_EMULATOR || !is_about_lanes(finding->rule))
         return NULL;
     const uint64_t key[] = {(uintptr_t)kernel->mangled, (uintptr_t)kernel->program,
                             finding->instruction, finding->instruction_kind};

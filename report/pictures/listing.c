@@ -2,12 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/base/escape.h"
+#include "report/pictures/parts.h"
 #include "report/pictures/pictures.h"
 
 #define MOST_LINES 3000 /* in all kernels together */
 #define MOST_LINES_OF_KERNEL 300
-#define MOST_LINE_BYTES 160
 #define LONGEST_GAP 12 /* lines without counts that are shown between two with them */
 #define CONTEXT 3
 
@@ -56,10 +55,7 @@ static json_t *add_line(json_t *lines, const struct kernel *kernel, const char *
                                            kernel->launch ? kernel->launch->caller.built_ns : 0);
     json_t *line = json_add_object(lines);
     json_put(line, "line", json_count(number));
-    char cut[MOST_LINE_BYTES + 1];
-    if (text)
-        snprintf(cut, sizeof cut, "%s", text);
-    json_put_text(line, "text", text ? cut : NULL);
+    put_cut_text(line, "text", text);
     return line;
 }
 
@@ -113,7 +109,8 @@ static size_t add_listing(json_t *listings, struct report *report, size_t index)
     struct table costs = {0};
     for (size_t i = 0; i < kernel->sites.values.count; i++) {
         const struct kernel_site *site = kernel->sites.values.items[i];
-        if (!site->line || site->counts.kind == TRACE_SITE_OTHER)
+        if (!site->line || site->counts.kind == TRACE_SITE_OTHER ||
+            site->counts.kind > TRACE_SITE_BRANCH)
             continue;
         const char *key = location_key(report, site->line);
         struct line_cost *line = table_at(&costs, &key, sizeof key, sizeof *line);

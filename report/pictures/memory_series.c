@@ -1,9 +1,10 @@
 #include "report/pictures/memory_series.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "report/base/escape.h"
-#include "report/formats/formats.h"
+#include "report/pictures/parts.h"
 
 #define MOST_LEAKS 50
 
@@ -37,19 +38,33 @@ static void put_left(json_t *object, const struct memory_series *series,
     json_t *sums = json_put_array(object, "left");
     for (uint64_t i = 0, sum = 0; i < series->count; i++)
         json_add(sums, json_count(sum += made[i]));
+}
 
-    json_t *leaks = json_put_array(object, "leaks");
+static int by_size(const void *left, const void *right)
+{
+    const struct leftovers *a = *(struct leftovers *const *)left;
+    const struct leftovers *b = *(struct leftovers *const *)right;
+    return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes)
+                                : COMPARE(a->first_made, b->first_made);
+}
+
+static void put_leaks(json_t *object, const struct objects *objects)
+{
+    LIST(const struct leftovers *) groups = {0};
     for (size_t i = 0; i < objects->leftovers.values.count; i++) {
         const struct leftovers *group = objects->leftovers.values.items[i];
-        if (!is_on_device(group->class, group->memory) || json_array_size(leaks) == MOST_LEAKS)
-            continue;
-        json_t *leak = json_add_object(leaks);
-        json_t *location = location_as_json(group->site->caller.location);
-        json_object_del(location, "function");
-        json_put(leak, "location", location);
-        json_put(leak, "call", json_count(group->first_made));
-        json_put(leak, "bytes", json_count(group->bytes));
+        if (is_on_device(group->class, group->memory))
+            LIST_ADD(groups, group);
     }
+    LIST_SORT(groups, by_size);
+    json_t *leaks = json_put_array(object, "leaks");
+    for (size_t i = 0; i < groups.count && i < MOST_LEAKS; i++) {
+        json_t *leak = json_add_object(leaks);
+        json_put(leak, "location", place_as_json(groups.items[i]->site));
+        json_put(leak, "call", json_count(groups.items[i]->first_made));
+        json_put(leak, "bytes", json_count(groups.items[i]->bytes));
+    }
+    free(groups.items);
 }
 
 json_t *memory_series_json(const struct memory_series *series, const struct objects *objects)
@@ -65,5 +80,6 @@ json_t *memory_series_json(const struct memory_series *series, const struct obje
     for (size_t i = 0; i < series->count; i++)
         json_add(peaks, json_count(series->peaks[i]));
     put_left(object, series, objects);
+    put_leaks(object, objects);
     return object;
 }

@@ -2,12 +2,10 @@
 
 #include <sys/param.h>
 
-#include "report/base/escape.h"
-#include "report/formats/formats.h"
+#include "report/pictures/parts.h"
 
 #define MOST_SPANS 4096
 #define MOST_SUBJECTS 400
-#define MOST_NAME_BYTES 160
 
 static bool belong_together(const struct spans *spans, const struct span *a, const struct span *b)
 {
@@ -78,13 +76,6 @@ void spans_add(struct spans *spans, struct span span)
         coarsen(spans);
 }
 
-static void put_name(json_t *object, const char *key, const char *name)
-{
-    char cut[MOST_NAME_BYTES + 1];
-    snprintf(cut, sizeof cut, "%s", name);
-    json_put_text(object, key, cut);
-}
-
 /* Its index among the subjects; one beyond them if there is no room. */
 static size_t subject_of(const struct span *span, json_t *subjects, struct map *known)
 {
@@ -94,13 +85,11 @@ static size_t subject_of(const struct span *span, json_t *subjects, struct map *
     if (!entry->number && json_array_size(subjects) < MOST_SUBJECTS) {
         json_t *subject = json_add_object(subjects);
         entry->number = json_array_size(subjects);
-        put_name(subject, "name",
-                 !site          ? span->label
-                 : site->kernel ? symbols_short_name(site->caller.symbols, site->kernel)
-                                : site->name);
-        json_t *location = site ? location_as_json(site->caller.location) : NULL;
-        json_object_del(location, "function");
-        json_put(subject, "location", location);
+        put_cut_text(subject, "name",
+                     !site          ? span->label
+                     : site->kernel ? symbols_short_name(site->caller.symbols, site->kernel)
+                                    : site->name);
+        json_put(subject, "location", site ? place_as_json(site) : NULL);
     }
     return entry->number ? entry->number - 1 : MOST_SUBJECTS;
 }

@@ -30,7 +30,7 @@ const commandLine = (words) => words.map((w) => (/^[^\s"']+$/.test(w) ? w : JSON
 function scaled(value, step, units) {
   let unit = 0;
   for (; Math.abs(value) >= step && unit < units.length - 1; unit++) value /= step;
-  return `${number(value)} ${units[unit]}`;
+  return `${number(Math.round(value * 10) / 10)} ${units[unit]}`;
 }
 const time = (nanoseconds) => scaled(nanoseconds, 1000, ["ns", "\u00b5s", "ms", "s"]);
 const size = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);

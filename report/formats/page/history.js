@@ -57,6 +57,7 @@ function timelinePanel(history, device) {
   const extent = Math.max(1, history.is_timed ? history.extent : history.calls);
   const height = history.rows.length * TRACK;
   let zoom = 1;
+  history.spans.sort((a, b) => a[1] - b[1]); // waits lie on top
   const picture = scrollable(plot("The work of each stream, and the host's waits", (room) => {
     const width = room * zoom;
     const spans = history.spans.map((span) => spanShapes(history, stalls, span, width / extent));
@@ -89,7 +90,7 @@ function timelinePanel(history, device) {
 
 function memoryPanel({ memory, calls }, process) {
   const HEIGHT = 150;
-  const LEFT = 62;
+  const LEFT = 72;
   const peak = Math.max(...memory.peaks, ...memory.left);
   const left = memory.left.at(-1);
   const leaks = memory.leaks.map((leak) => ({ ...leak, finding: findingsAt(leak.location).find(({ rule }) => rule === "memory-leak") }));
