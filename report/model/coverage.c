@@ -154,7 +154,8 @@ static void list_total_failure(struct process *process)
     report_gap(report, "the program's CUDA work",
                report_format(report, "every call failed, the first with %s",
                              error_name(report, first->code, first->from_driver)),
-               "see `warpcheck doctor`; with no GPU, run with --device cpu");
+               "see `warpcheck doctor`; cuBLAS and other vendor libraries need a GPU, but a "
+               "program that uses none runs with --device cpu");
 }
 
 void coverage_list_blind_spots(struct process *process)

@@ -9,8 +9,8 @@
 struct model {
     size_t state_size; /* see model_state() */
 
-    /* First pass, for each record but calls. Returns NULL, or what is wrong with the record, which
-     * makes the trace corrupt. */
+    /* First pass, for each record but calls and activities. Returns NULL, or what is wrong with the
+     * record, which makes the trace corrupt. */
     const char *(*survey)(struct process *process, const struct trace_record *record);
 
     /* Second pass, in the trace's order. What a back end writes during a call precedes that call.

@@ -8,6 +8,8 @@
 #include "report/model/streams.h"
 #include "report/symbols/names.h"
 
+#define LOOKUPS 64
+
 static const struct memory_kind {
     const char *name;
     const char *runtime_free, *driver_free;
@@ -43,11 +45,28 @@ static int by_range(const void *left, const void *right)
     return a->handle - b->handle < b->bytes ? 0 : 1;
 }
 
+/* Many rules and models ask about the same call's two addresses, and a loop repeats them. */
+struct lookups {
+    struct lookup {
+        uint64_t address;
+        uint64_t as_of;
+        struct object *found;
+    } items[LOOKUPS];
+    uint64_t changes; /* of the tree */
+};
+
 struct object *objects_memory_at(const struct objects *objects, uint64_t address)
 {
-    const struct object key = {.handle = address, .bytes = 1};
-    struct object **node = tfind(&key, &objects->ranges, by_range);
-    return node ? *node : NULL;
+    struct lookups *lookups = objects->lookups;
+    if (!lookups)
+        return NULL;
+    struct lookup *lookup = &lookups->items[recent_slot(address, LOOKUPS)];
+    if (lookup->address != address || lookup->as_of != lookups->changes) {
+        const struct object key = {.handle = address, .bytes = 1};
+        struct object **node = tfind(&key, &objects->ranges, by_range);
+        *lookup = (struct lookup){address, lookups->changes, node ? *node : NULL};
+    }
+    return lookup->found;
 }
 
 struct object *objects_find(const struct objects *objects, enum object_class class, uint64_t handle)
@@ -65,8 +84,10 @@ struct object *objects_live_memory_at(const struct objects *objects, uint64_t ad
 
 static void leave_ranges(struct objects *objects, struct object *object)
 {
-    if (object->in_ranges)
-        tdelete(object, &objects->ranges, by_range);
+    if (!object->in_ranges)
+        return;
+    tdelete(object, &objects->ranges, by_range);
+    objects->lookups->changes++;
     object->in_ranges = false;
 }
 
@@ -96,15 +117,31 @@ static void forget(struct objects *objects, struct object *object)
     free(object);
 }
 
-/* A live one that overlaps was freed by another thread, whose call is yet to be recorded. */
+/* A live one was freed by another thread, whose call is yet to be recorded. */
+static void displace(struct objects *objects, struct object *object)
+{
+    if (object->released_by)
+        forget(objects, object);
+    else
+        leave_ranges(objects, object);
+}
+
 static void clear_range(struct objects *objects, uint64_t start, uint64_t bytes)
 {
     const struct object key = {.handle = start, .bytes = bytes};
     for (struct object **node; bytes && (node = tfind(&key, &objects->ranges, by_range));)
-        if ((*node)->released_by)
-            forget(objects, *node);
-        else
-            leave_ranges(objects, *node);
+        displace(objects, *node);
+}
+
+static void enter_ranges(struct objects *objects, struct object *object)
+{
+    if (!objects->lookups)
+        objects->lookups = must(calloc(1, sizeof *objects->lookups));
+    for (struct object **node;
+         *(node = must(tsearch(object, &objects->ranges, by_range))) != object;)
+        displace(objects, *node);
+    objects->lookups->changes++;
+    object->in_ranges = true;
 }
 
 static void create(struct objects *objects, enum object_class class, const struct call *call,
@@ -135,10 +172,8 @@ static void create(struct objects *objects, enum object_class class, const struc
         forget(objects, earlier);
     const uint64_t key[] = {class, object->handle};
     ((struct map_entry *)must(map_add(&objects->by_handle, key, sizeof key)))->pointer = object;
-    if (object->memory && object->bytes && object->memory != TRACE_MEMORY_ARRAY) {
-        clear_range(objects, object->handle, object->bytes);
-        object->in_ranges = *(void **)must(tsearch(object, &objects->ranges, by_range)) == object;
-    }
+    if (object->memory && object->bytes && object->memory != TRACE_MEMORY_ARRAY)
+        enter_ranges(objects, object);
     objects->device_bytes += bytes_on_device(object);
     objects->live_managed += object->memory == TRACE_MEMORY_MANAGED;
     objects->live_uncopied_pinned += object->uncopied_pinned;
@@ -346,6 +381,7 @@ static void keep_object(void *object)
 
 void objects_free(struct objects *objects)
 {
+    free(objects->lookups);
     tdestroy(objects->ranges, keep_object);
     map_clear(&objects->by_handle, free);
     table_free(&objects->leftovers);

@@ -68,6 +68,7 @@ struct objects {
     void *ranges;                  /* memory, as a search tree */
     TAILQ_HEAD(, object) released; /* oldest first */
     size_t released_count;
+    struct lookups *lookups; /* the latest in `ranges`; NULL while there never was one */
     struct table leftovers;  /* struct leftovers */
     uint64_t device_bytes;   /* of all live memory but pinned */
     bool has_unseen_memory;  /* the program has device addresses that no allocation gave it */

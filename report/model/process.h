@@ -9,6 +9,7 @@
 #include "trace/reader.h"
 
 #define MAX_MODELS 16
+#define RECENT_SITES 256
 
 struct stack {
     const struct symbols_frame *frames;
@@ -51,6 +52,7 @@ struct process {
     /* As of the call being judged. */
     LIST(struct site *) sites;
     struct map sites_by_key;
+    struct map_entry *recent_sites[RECENT_SITES]; /* by stack */
     struct map loops;
     struct table threads;
     struct thread *last_thread;

@@ -116,7 +116,10 @@ static struct site *new_site(struct process *process, const struct trace_call *c
 struct site *sites_find(struct process *process, const struct trace_call *call)
 {
     const uint64_t key[] = {call->stack, call->name, call->kernel, call->operation};
-    struct map_entry *entry = must(map_add(&process->sites_by_key, key, sizeof key));
+    struct map_entry **recent = &process->recent_sites[call->stack % RECENT_SITES];
+    if (!*recent || memcmp((*recent)->key, key, sizeof key) != 0)
+        *recent = must(map_add(&process->sites_by_key, key, sizeof key));
+    struct map_entry *entry = *recent;
     if (!entry->pointer)
         entry->pointer = LIST_ADD(process->sites, new_site(process, call));
     return entry->pointer;

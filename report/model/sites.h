@@ -7,6 +7,12 @@
 
 struct process;
 
+/* A place in a small cache of what was asked for lately. */
+static inline size_t recent_slot(uint64_t key, size_t slots)
+{
+    return (key * UINT64_C(0x9e3779b97f4a7c15) >> 32) % slots;
+}
+
 /* Where a finding is shown, and whether a library is at fault and not the code at that place. */
 struct blame {
     const struct location *location;

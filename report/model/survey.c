@@ -208,7 +208,7 @@ bool process_survey(struct process *process)
     const char *problem = NULL;
     while (!problem && (step = trace_reader_next(process->reader, &record)) == TRACE_STEP_RECORD) {
         problem = take(process, &record, &device);
-        if (!problem && record.kind != TRACE_CALL)
+        if (!problem && record.kind != TRACE_CALL && record.kind != TRACE_ACTIVITY)
             problem = models_survey(process, &record);
         process->record_count++;
     }

@@ -21,8 +21,8 @@ rule_set rule_bit(const struct rule *rule)
 static void *state_in(struct check *check, struct table *table, const void *subject,
                       const void *thread, size_t size)
 {
-    uintptr_t mixed = ((uintptr_t)subject + (uintptr_t)thread) * UINT64_C(0x9e3779b97f4a7c15);
-    struct recent_state *recent = &check->recent[(mixed >> 32) % RECENT_STATES];
+    struct recent_state *recent =
+        &check->recent[recent_slot((uintptr_t)subject + (uintptr_t)thread, RECENT_STATES)];
     if (!recent->state || recent->subject != subject || recent->thread != thread) {
         const void *key[] = {subject, thread};
         *recent = (struct recent_state){subject, thread, table_at(table, key, sizeof key, size)};
