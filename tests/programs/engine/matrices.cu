@@ -76,11 +76,11 @@ template <typename In, typename Out> static void check_shapes()
 }
 
 // A tile goes through shared memory, in and out.
-template <int PADDING> __global__ void staged(const half *a, float *d)
+template <int PADDING, int ROWS_FILLED = 16> __global__ void staged(const half *a, float *d)
 {
     __shared__ alignas(32) half tile[16][64 + PADDING];
     __shared__ alignas(32) float sums[16][32 + PADDING];
-    for (int i = threadIdx.x; i < 16 * 64; i += 32)
+    for (int i = threadIdx.x; i < ROWS_FILLED * 64; i += 32)
         tile[i / 64][i % 64] = a[i];
     __syncwarp();
     fragment<matrix_a, 16, 16, 16, half, row_major> x;
@@ -88,7 +88,7 @@ template <int PADDING> __global__ void staged(const half *a, float *d)
     fragment<accumulator, 16, 16, 16, float> sum;
     fill_fragment(sum, 0);
     load_matrix_sync(x, &tile[0][0], 64 + PADDING);
-    load_matrix_sync(y, &tile[0][16], 64 + PADDING);
+    load_matrix_sync(y, &tile[0][16], 64 + PADDING); // @unwritten
     mma_sync(sum, x, y, sum);
     store_matrix_sync(&sums[0][0], sum, 32 + PADDING, mem_row_major);
     __syncwarp();
@@ -206,6 +206,10 @@ __global__ void load_tile(const half *a, float *d, int lanes)
 
 int main(int count, char **arguments)
 {
+    if (count > 1 && strcmp(arguments[1], "unwritten") == 0) {
+        check_staged(staged<8, 15>);
+        return 0;
+    }
     if (count > 1) {
         bool is_short = strcmp(arguments[1], "short") == 0;
         Buffer<half> a(is_short ? 240 : 256);
