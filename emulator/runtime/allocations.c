@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "emulator/hazards/definedness.h"
+#include "emulator/host/watches.h"
 #include "emulator/runtime/devices.h"
 #include "emulator/runtime/h100.h"
 
@@ -153,6 +154,8 @@ static void release_bytes(struct allocation *allocation)
     struct memory_span *span = &allocation->span;
     if (!span->bytes)
         return;
+    if (allocation->kind != MEMORY_DEVICE)
+        watches_forget(allocation);
     if (allocation->kind == MEMORY_DEVICE) {
         device_bytes_used[allocation->device] -= round_up(span->size, DEVICE_GRANULE);
         if (span->size >= LAZY_BYTES)

@@ -27,9 +27,10 @@ struct allocation {
     struct memory_notes notes;
     enum memory_kind kind;
     int device;
-    uint64_t stack; /* of the call that made it, or 0 */
-    unsigned flags; /* as given to cudaHostAlloc or cudaHostRegister */
-    bool freeable;  /* false for a module's memory, and once a free is queued */
+    uint64_t stack;    /* of the call that made it, or 0 */
+    unsigned flags;    /* as given to cudaHostAlloc or cudaHostRegister */
+    bool is_read_only; /* for the host too, perhaps */
+    bool freeable;     /* false for a module's memory, and once a free is queued */
 
     struct memory_account *account; /* NULL unless it is allocated in a stream's or graph's order */
     unsigned peers;                 /* besides the account's */

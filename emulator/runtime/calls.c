@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "emulator/host/device_pointers.h"
 #include "emulator/runtime/queue.h"
 #include "trace/map.h"
 
@@ -67,6 +68,8 @@ cudaError_t call_enter(enum call_needs needs)
         calls_without_lock++;
         return forked_after_use ? cudaErrorInitializationError : cudaErrorCudartUnloading;
     }
+    if (!initialised)
+        device_pointers_watch();
     initialised = true;
     if (needs == NEEDS_DRIVER)
         return cudaSuccess;

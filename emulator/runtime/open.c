@@ -1,6 +1,8 @@
 /* The face that the CPU device shows to the shim. */
 #include <string.h>
 
+#include "emulator/host/guard.h"
+#include "emulator/host/pages.h"
 #include "emulator/runtime/calls.h"
 #include "emulator/runtime/devices.h"
 #include "emulator/runtime/h100.h"
@@ -58,6 +60,7 @@ static int refuse(const char *name)
 
 static void finish(void)
 {
+    guard_stop();
     if (!runtime_lock())
         return;
     queue_stop();
@@ -68,8 +71,10 @@ static void finish(void)
 const struct cpu_device *warpcheck_cpu_open(const struct recorder *recorder,
                                             const struct settings *settings)
 {
-    static const struct cpu_device device = {H100_NAME, find, refuse, finish};
+    static const struct cpu_device device = {
+        H100_NAME, find, refuse, finish, guard_enter_call, guard_leave_call};
     calls_start(recorder, settings);
     devices_start();
+    pages_start();
     return &device;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "emulator/host/watches.h"
 #include "emulator/runtime/capture.h"
 #include "emulator/runtime/devices.h"
 #include "emulator/runtime/events.h"
@@ -108,6 +109,7 @@ uint64_t operation_run(const struct operation *operation, struct turn turn, bool
         return 0;
     footprint.count = footprint.flags = 0;
     run_on_device(operation, turn, &footprint);
+    watches_add(&footprint, operation->origin, turn.mark);
     bool says_something = footprint.count || operation->type == cudaGraphNodeTypeKernel;
     return wants_footprint && says_something ? work_record_footprint(&footprint) : 0;
 }

@@ -46,6 +46,7 @@ RUNTIME_CALL(cudaHostRegister, NEEDS_CONTEXT, (void *pointer, size_t size, unsig
     if (!allocation)
         return cudaErrorMemoryAllocation;
     allocation->flags = flags & cudaHostRegisterPortable;
+    allocation->is_read_only = flags & (cudaHostRegisterReadOnly | cudaHostRegisterIoMemory);
     allocation->stack = operation_origin().stack;
     return cudaSuccess;
 }

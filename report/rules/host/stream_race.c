@@ -41,6 +41,11 @@ static const char *verb_of(const struct conflict_side *side)
                                           : "updates";
 }
 
+static const char *access_of(const struct conflict_side *side)
+{
+    return side->use == TRACE_USE_READ ? "read" : side->use == TRACE_USE_WRITE ? "write" : "atomic";
+}
+
 static const char *fix_for(const struct conflict *conflict, const struct conflict_side *blamed,
                            const struct conflict_side *other)
 {
@@ -71,9 +76,9 @@ static void word(struct report *report, struct finding *finding, const struct co
                                                 : "no event or host wait orders the two";
     finding->fix = fix_for(conflict, blamed, other);
     finding_text(finding, "call", blamed->site->name);
-    finding_text(finding, "access", verb_of(blamed));
+    finding_text(finding, "access", access_of(blamed));
     finding_text(finding, "other_call", other->site->name);
-    finding_text(finding, "other_access", verb_of(other));
+    finding_text(finding, "other_access", access_of(other));
     if (!conflict->allocated_by)
         return;
     finding->detail = report_format(report, "%s; both touch byte %s of an allocation of %s",

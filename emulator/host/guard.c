@@ -1,0 +1,302 @@
+#include "emulator/host/guard.h"
+
+#include <errno.h>
+#include <linux/prctl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "emulator/host/device_pointers.h"
+#include "emulator/host/pages.h"
+#include "emulator/host/signals.h"
+#include "emulator/host/system_calls.h"
+#include "emulator/host/watches.h"
+
+#define GUARD_VARIABLE "WARPCHECK_WATCH_HOST"
+#define MOST_THREADS 256
+/* About a second's worth. After that, the first harmless stop after a call ends the guard. */
+#define MOST_STEPS 200000
+#define CODE_OF_DISPATCH 2 /* SYS_USER_DISPATCH, which glibc does not name */
+#define RESTORER_BYTES 16
+
+static const int borrowed[] = {SIGSEGV, SIGSYS, SIGTRAP};
+#define BORROWED_COUNT (sizeof borrowed / sizeof borrowed[0])
+
+/* The kernel reads a thread's selector at each system call, so it must outlive the thread. */
+struct post {
+    volatile char selector;
+    bool is_taken;
+};
+
+/* All under watches_lock(). */
+static struct post posts[MOST_THREADS];
+static size_t threads_on_guard;
+static struct sigaction programs_actions[NSIG];
+static bool is_changed[NSIG];
+static uint64_t steps;
+static bool is_stopped;
+
+static _Thread_local struct {
+    struct post *post; /* NULL unless on guard */
+    unsigned call_depth;
+    bool is_stepping;
+    const char *why_it_ended; /* to be recorded outside a signal handler */
+} self;
+
+static signal_handler on_signal;
+
+static void lower(ucontext_t *context)
+{
+    pages_heed_keys(context, false);
+    if (!pages_have_keys())
+        watches_cover(false);
+}
+
+/* Nothing of ours that follows it may make a system call. */
+static void raise_guard(ucontext_t *context)
+{
+    watches_lock();
+    watches_cover(true);
+    watches_unlock();
+    pages_heed_keys(context, true);
+    self.post->selector = SYSCALL_DISPATCH_FILTER_BLOCK;
+}
+
+static void lock(void)
+{
+    if (self.post)
+        self.post->selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+    watches_lock();
+}
+
+static void return_signals(void)
+{
+    for (int number = 1; number < NSIG; number++) {
+        if (!is_changed[number])
+            continue;
+        is_changed[number] = false;
+        /* A thread that is not on guard may have set an action meanwhile. */
+        struct sigaction found;
+        sigaction(number, &programs_actions[number], &found);
+        if (found.sa_sigaction != on_signal &&
+            found.sa_handler != programs_actions[number].sa_handler)
+            sigaction(number, &found, NULL);
+    }
+}
+
+static void stand_down(ucontext_t *context, const char *why)
+{
+    pages_heed_keys(context, false);
+    if (!self.post)
+        return;
+    prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, 0);
+    self.post->is_taken = false;
+    self.post = NULL;
+    if (why && watches_exist())
+        self.why_it_ended = why;
+    if (--threads_on_guard == 0) {
+        watches_cover(false);
+        return_signals();
+    }
+}
+
+/* Runs the interrupted instruction alone. */
+static void step(ucontext_t *context)
+{
+    if (++steps > MOST_STEPS && !self.is_stepping) {
+        stand_down(context, "the host's harmless accesses to the same pages, and its system calls, "
+                            "took too long to follow");
+        return;
+    }
+    lower(context);
+    context_set_stepping(context, true);
+    self.is_stepping = true;
+}
+
+/* Returns false if it is the program's own fault. */
+static bool take_fault(const siginfo_t *info, ucontext_t *context, struct trace_host_access *caught)
+{
+    uint64_t address = (uintptr_t)info->si_addr;
+    /* Another thread may have dropped the watch since, and then the access will now succeed. */
+    bool is_ours = pages_have_keys() ? info->si_code == SEGV_PKUERR && pages_own_key(info->si_pkey)
+                                     : info->si_code == SEGV_ACCERR && watches_are_on_page(address);
+    if (!is_ours)
+        return false;
+    /* Keys stop any thread's signal handlers. */
+    if (!self.post || self.is_stepping || self.call_depth) {
+        lower(context);
+        return true;
+    }
+    enum trace_use use = context_was_writing(context) ? TRACE_USE_WRITE : TRACE_USE_READ;
+    if (watches_catch(range_of_bytes(address, 1, use), caught))
+        stand_down(context, NULL);
+    else
+        step(context);
+    return true;
+}
+
+static void take_system_call(const siginfo_t *info, ucontext_t *context,
+                             struct trace_host_access *caught)
+{
+    bool is_caught = system_call_meets_work(info->si_syscall, context, caught);
+    context_repeat_system_call(context);
+    if (is_caught || system_call_ends_thread(info->si_syscall))
+        stand_down(context, NULL);
+    else if (system_call_upsets_guard(info->si_syscall, context))
+        stand_down(context, "the program changed its signals, or started a thread or a process, "
+                            "while it was pending");
+    else
+        step(context);
+}
+
+static void on_signal(int number, siginfo_t *info, void *interrupted)
+{
+    ucontext_t *context = interrupted;
+    int saved_errno = errno;
+    bool is_ours = true;
+    uintptr_t instruction = context_instruction(context);
+    struct trace_host_access caught = {0};
+    lock();
+    if (number == SIGTRAP && self.is_stepping && context_is_stepping(context)) {
+        context_set_stepping(context, false);
+        self.is_stepping = false;
+    } else if (number == SIGSYS && info->si_code == CODE_OF_DISPATCH) {
+        take_system_call(info, context, &caught);
+    } else {
+        is_ours = number == SIGSEGV && take_fault(info, context, &caught);
+    }
+    struct sigaction programs = programs_actions[number];
+    if (!is_ours && !self.is_stepping)
+        stand_down(context, "the program handled a fault of its own while it was pending");
+    watches_unlock();
+    if (caught.kind)
+        host_access_write(caught, instruction);
+    if (self.post && !self.is_stepping && !self.call_depth)
+        raise_guard(context);
+    errno = saved_errno;
+    if (!is_ours)
+        signal_pass_on(&programs, info, context);
+}
+
+static bool blocks_borrowed(const sigset_t *mask)
+{
+    for (size_t i = 0; i < BORROWED_COUNT; i++)
+        if (sigismember(mask, borrowed[i]))
+            return true;
+    return false;
+}
+
+/* A handler of the program's that blocked ours would be killed by its first system call. */
+static void borrow_signals(void)
+{
+    for (size_t i = 0; i < BORROWED_COUNT; i++) {
+        signal_borrow(borrowed[i], on_signal, &programs_actions[borrowed[i]]);
+        is_changed[borrowed[i]] = true;
+    }
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (is_changed[number] || sigaction(number, NULL, &action) != 0 ||
+            action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN ||
+            !blocks_borrowed(&action.sa_mask))
+            continue;
+        programs_actions[number] = action;
+        is_changed[number] = true;
+        for (size_t i = 0; i < BORROWED_COUNT; i++)
+            sigdelset(&action.sa_mask, borrowed[i]);
+        sigaction(number, &action, NULL);
+    }
+}
+
+static bool is_being_debugged(void)
+{
+    static int tracer = -1;
+    FILE *status = tracer < 0 ? fopen("/proc/self/status", "re") : NULL;
+    char line[256];
+    while (status && fgets(line, sizeof line, status))
+        if (strncmp(line, "TracerPid:", strlen("TracerPid:")) == 0)
+            tracer = strtol(line + strlen("TracerPid:"), NULL, 10) != 0;
+    if (status)
+        fclose(status);
+    return tracer > 0;
+}
+
+/* NULL, or why it cannot. */
+static const char *go_on_guard(void)
+{
+    const char *wanted = getenv(GUARD_VARIABLE);
+    if (wanted && strcmp(wanted, "0") == 0)
+        return GUARD_VARIABLE " is 0";
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    if (blocks_borrowed(&blocked))
+        return "a thread blocks SIGSEGV, SIGSYS or SIGTRAP";
+    if (!pages_have_keys() && !process_has_one_thread())
+        return "there are several threads, and no memory protection keys to watch only one";
+    if (is_being_debugged())
+        return "a debugger would take the signals that watching needs";
+    struct post *post = posts;
+    while (post < posts + MOST_THREADS && post->is_taken)
+        post++;
+    if (post == posts + MOST_THREADS)
+        return "too many threads had work pending";
+    if (threads_on_guard++ == 0)
+        borrow_signals();
+    *post = (struct post){SYSCALL_DISPATCH_FILTER_ALLOW, true};
+    self.post = post;
+    /* Only the C library's return from a signal handler always passes. */
+    struct sigaction ours;
+    sigaction(SIGSYS, NULL, &ours);
+    if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, ours.sa_restorer, RESTORER_BYTES,
+              &post->selector) == 0)
+        return NULL;
+    stand_down(NULL, NULL);
+    return "this system cannot stop a thread's system calls, as Linux can from 5.11 on";
+}
+
+static void record_why_it_ended(void)
+{
+    if (self.why_it_ended)
+        report_unwatched(self.why_it_ended, "look at what the host touches before its next wait");
+    self.why_it_ended = NULL;
+}
+
+void guard_enter_call(void)
+{
+    if (self.call_depth++ > 0 || (!self.post && !watches_exist() && !self.why_it_ended))
+        return;
+    int saved_errno = errno;
+    lock();
+    lower(NULL);
+    watches_unlock();
+    record_why_it_ended();
+    errno = saved_errno;
+}
+
+void guard_leave_call(void)
+{
+    if (self.call_depth > 1 || self.is_stepping || (!self.post && !watches_exist())) {
+        self.call_depth--;
+        return;
+    }
+    int saved_errno = errno;
+    lock();
+    watches_prune();
+    if (is_stopped || !watches_exist())
+        stand_down(NULL, NULL);
+    else if (!self.post)
+        self.why_it_ended = go_on_guard();
+    watches_unlock();
+    record_why_it_ended();
+    self.call_depth--;
+    if (self.post)
+        raise_guard(NULL);
+    errno = saved_errno;
+}
+
+void guard_stop(void)
+{
+    guard_enter_call();
+    __atomic_store_n(&is_stopped, true, __ATOMIC_RELAXED);
+    guard_leave_call();
+}

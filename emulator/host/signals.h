@@ -1,0 +1,15 @@
+/* Borrowing a signal from the program, whose own action still gets whatever is not ours. */
+#ifndef EMULATOR_HOST_SIGNALS_H
+#define EMULATOR_HOST_SIGNALS_H
+
+#include <signal.h>
+
+typedef void signal_handler(int number, siginfo_t *info, void *context);
+
+/* The handler runs with every signal blocked, on the stack that the program's would. */
+void signal_borrow(int number, signal_handler *handler, struct sigaction *programs);
+
+/* From such a handler: does what the program's action would have done. */
+void signal_pass_on(const struct sigaction *programs, siginfo_t *info, void *context);
+
+#endif

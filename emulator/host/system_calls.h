@@ -1,0 +1,16 @@
+/* What a stopped system call is about to do. */
+#ifndef EMULATOR_HOST_SYSTEM_CALLS_H
+#define EMULATOR_HOST_SYSTEM_CALLS_H
+
+#include "emulator/host/context.h"
+#include "trace/footprints.h"
+
+/* Applies watches_catch() to the buffers of a call that moves data. */
+bool system_call_meets_work(long number, const ucontext_t *context,
+                            struct trace_host_access *caught);
+
+/* It changes how signals arrive, or goes on in another thread or process. */
+bool system_call_upsets_guard(long number, const ucontext_t *context);
+bool system_call_ends_thread(long number);
+
+#endif

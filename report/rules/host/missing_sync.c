@@ -1,0 +1,55 @@
+#include "report/rules/common/host_accesses.h"
+
+static void take(struct check *check, const struct trace_record *record)
+{
+    struct report *report = check->report;
+    struct trace_host_access access;
+    struct finding *finding =
+        finding_of_host_access(check, record, TRACE_HOST_MEETS_PENDING_WORK, &access);
+    if (!finding)
+        return;
+    const struct site *work = sites_find(
+        check->process,
+        &(struct trace_call){.stack = access.work_stack,
+                             .name = access.work_name,
+                             .kernel = access.work_kernel,
+                             .operation = access.work_kernel ? TRACE_OP_LAUNCH : TRACE_OP_OTHER});
+    const char *name =
+        work->kernel ? symbols_short_name(work->caller.symbols, work->kernel) : work->name;
+    bool only_reads = access.work_use == TRACE_USE_READ;
+    finding_relate(finding, work->caller.location,
+                   report_format(report, "%s is queued here", name));
+    finding->message =
+        report_format(report, "the host %s memory that %s may still be %s",
+                      host_access_verb(access.use), name, only_reads ? "reading" : "writing");
+    finding->detail =
+        report_format(report, "%s %s %s, and nothing has waited for that work",
+                      access.in_system_call ? "a system call" : "it", host_access_verb(access.use),
+                      host_access_place(check, finding, &access));
+    finding->fix = only_reads ? "wait for its stream or for an event before the buffer is used "
+                                "again, or alternate between two buffers"
+                              : "call cudaStreamSynchronize on its stream, or wait for an event "
+                                "recorded after it, before this line";
+    finding_text(finding, "other_call", work->name);
+    finding_text(finding, "other_access", only_reads ? "read" : "write");
+}
+
+const struct rule rule_missing_sync = {
+    .id = "missing-sync",
+    .level = "error",
+    .summary = "The host touches memory that pending work uses",
+    .fires = "The host's own code, or a system call that moves data, touches a byte of managed or "
+             "pinned memory that a pending kernel, copy or fill writes, or writes one that it "
+             "reads. Work is pending until a wait orders it before the host, whatever the timing "
+             "was in this run. Threads that call CUDA are watched, on the CPU device.",
+    .quiet = "The host touches other bytes, even of the same page. Any thread has waited, or a "
+             "query succeeded, or a host function follows the work. The kernel signals the host "
+             "with a volatile or system-wide access, or a system-wide fence.",
+    .bad = "sum<<<blocks, threads>>>(data, managed_total);\n"
+           "printf(\"%f\\n\", *managed_total);\n",
+    .good = "sum<<<blocks, threads>>>(data, managed_total);\n"
+            "CHECK(cudaDeviceSynchronize());\n"
+            "printf(\"%f\\n\", *managed_total);\n",
+    .needs = EVIDENCE_CPU_DEVICE,
+    .take = take,
+};

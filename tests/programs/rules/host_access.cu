@@ -1,0 +1,266 @@
+// missing-sync and wrong-memory-space, with their silent twins.
+#include <cerrno>
+#include <csetjmp>
+#include <csignal>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <thread>
+#include <unistd.h>
+
+#include "order.cuh"
+
+#define REQUIRE(condition) CHECK((condition) ? cudaSuccess : cudaErrorUnknown)
+
+static const cudaMemcpyKind ANY = cudaMemcpyDefault;
+static volatile int sink;
+
+// Stands in for a processor without protection keys.
+extern "C" int pkey_alloc(unsigned flags, unsigned rights)
+{
+    return getenv("WITHOUT_KEYS") ? -1 : (int)syscall(SYS_pkey_alloc, flags, rights);
+}
+
+__managed__ int total;
+
+__global__ void publish(int *data, volatile int *flag)
+{
+    if (index_in_grid() == 0) {
+        *data = 7;
+        __threadfence_system();
+        *flag = 1;
+    }
+}
+
+__global__ void read_host(const int *from, int *to)
+{
+    to[index_in_grid()] = from[index_in_grid()]; // @kernel-reads
+}
+
+CASE(managed_result_is_read_too_early)
+{
+    Bench b;
+    for (int i = 0; i < 3; i++) {
+        LAUNCH(produce, b.first, b.managed); // @pending
+        puts(cudaGetErrorString(cudaPeekAtLastError()));
+        fflush(stdout);
+        sink = b.managed[5]; // error: missing-sync
+        sink = b.managed[6];
+    }
+}
+
+CASE(managed_variable_is_read_too_early)
+{
+    Bench b;
+    LAUNCH(tally, b.first, &total);
+    sink = total; // error: missing-sync
+}
+
+CASE(download_is_copied_too_early)
+{
+    Bench b;
+    static int kept[COUNT];
+    sink = BYTES;
+    CHECK(cudaMemcpyAsync(b.pinned, b.data, BYTES, ANY, b.first));
+    CHECK(cudaStreamSynchronize(b.second));
+    memcpy(kept, b.pinned, sink); // error: missing-sync
+}
+
+CASE(upload_source_is_reused_too_early)
+{
+    Bench b;
+    CHECK(cudaMemcpyAsync(b.data, b.pinned, BYTES, ANY, b.first));
+    sink = b.pinned[0];
+    b.pinned[0] = 1; // error: missing-sync
+}
+
+CASE(registered_memory_is_read_too_early)
+{
+    Bench b;
+    int *numbers = (int *)aligned_alloc(4096, BYTES);
+    CHECK(cudaHostRegister(numbers, BYTES, 0));
+    CHECK(cudaMemcpyAsync(numbers, b.data, BYTES, ANY, b.first));
+    sink = numbers[0]; // error: missing-sync
+    CHECK(cudaStreamSynchronize(b.first));
+    CHECK(cudaHostUnregister(numbers));
+    free(numbers);
+}
+
+CASE(graph_is_still_pending)
+{
+    Bench b;
+    CHECK(cudaGraphLaunch(b.capture([&] { LAUNCH(produce, b.first, b.pinned); }), b.second));
+    sink = b.pinned[0]; // error: missing-sync
+}
+
+CASE(every_kind_of_wait_counts)
+{
+    Bench b(cudaStreamDefault);
+    LAUNCH(produce, b.first, b.managed);
+    CHECK(cudaStreamSynchronize(b.first));
+    sink = b.managed[0];
+    LAUNCH(produce, b.first, b.managed);
+    b.order(b.first, b.second);
+    while (cudaStreamQuery(b.second) != cudaSuccess)
+        continue;
+    sink = b.managed[0];
+    LAUNCH(produce, b.first, b.managed);
+    CHECK(cudaEventRecord(b.event, b.first));
+    LAUNCH(produce, b.first, b.pinned);
+    CHECK(cudaEventSynchronize(b.event));
+    sink = b.managed[0];
+    CHECK(cudaMemcpy((void *)&sink, b.data, 4, ANY));
+    sink = b.pinned[0];
+}
+
+CASE(other_bytes_of_the_page_are_free)
+{
+    Bench b;
+    LAUNCH(produce_columns, b.first, b.managed, 32);
+    for (int i = 0; i < COUNT; i++)
+        if (i % 64 < 32)
+            b.managed[i] = i;
+    sink = ((char *)b.managed)[127];
+    sink = ((char *)b.managed)[128]; // error: missing-sync
+    REQUIRE(b.managed[64] == 64);
+}
+
+CASE(host_polls_a_flag)
+{
+    Bench b;
+    LAUNCH(publish, b.first, b.managed, b.pinned);
+    while (!*(volatile int *)b.pinned)
+        continue;
+    REQUIRE(b.managed[0] == 7);
+}
+
+CASE(system_calls_work_on_watched_pages)
+{
+    Bench b;
+    LAUNCH(produce, b.first, b.managed, 100);
+    int *ends = b.managed + 100;
+    REQUIRE(pipe(ends) == 0);
+    REQUIRE(syscall(SYS_write, ends[1], ends, 8) == 8);
+    REQUIRE(read(ends[0], ends + 2, 8) == 8 && ends[3] == ends[1]);
+    REQUIRE(writev(ends[1], (iovec *)8, 1) == -1 && errno == EFAULT);
+    REQUIRE(write(ends[1], b.managed + 99, 8) == 8); // error: missing-sync
+    REQUIRE(read(ends[0], ends + 2, 8) == 8 && ends[2] == 7);
+}
+
+CASE(threads_and_children_are_unharmed)
+{
+    Bench b;
+    int ends[2], ending;
+    REQUIRE(pipe(ends) == 0);
+    std::thread reader([&] { REQUIRE(read(ends[0], b.managed + 200, 4) == 4); });
+    LAUNCH(produce, b.first, b.managed, 100);
+    REQUIRE(write(ends[1], ends, 4) == 4);
+    reader.join();
+    LAUNCH(produce, b.first, b.managed, 100);
+    if (fork() == 0)
+        _exit(write(ends[1], b.managed + 200, 4));
+    REQUIRE(wait(&ending) > 0 && WIFEXITED(ending) && WEXITSTATUS(ending) == 4);
+    std::thread([&] { CHECK(cudaStreamSynchronize(b.first)); }).join();
+    sink = b.managed[0];
+}
+
+static void handle(int number, void (*handler)(int))
+{
+    struct sigaction action = {};
+    action.sa_handler = handler;
+    sigfillset(&action.sa_mask);
+    REQUIRE(sigaction(number, &action, nullptr) == 0);
+}
+
+CASE(signal_handlers_are_unharmed)
+{
+    static volatile int *ticks;
+    Bench b;
+    ticks = b.managed + 200;
+    handle(SIGALRM, [](int) { *ticks += getppid() > 0; });
+    itimerval timer = {{0, 2000}, {0, 2000}}, never = {};
+    LAUNCH(produce, b.first, b.managed, 100);
+    REQUIRE(setitimer(ITIMER_REAL, &timer, nullptr) == 0);
+    for (sink = 0; sink < 1000000; sink++)
+        continue;
+    while (*ticks < 5)
+        usleep(100);
+    REQUIRE(setitimer(ITIMER_REAL, &never, nullptr) == 0);
+    sink = b.managed[0]; // error: missing-sync
+
+    LAUNCH(produce, b.first, b.managed, 100);
+    struct sigaction found;
+    REQUIRE(sigaction(SIGALRM, nullptr, &found) == 0 && sigismember(&found.sa_mask, SIGSEGV));
+    REQUIRE(sigaction(SIGTRAP, nullptr, &found) == 0 && found.sa_handler == SIG_DFL);
+}
+
+static char *lazy_page;
+
+static void fault_once()
+{
+    lazy_page = (char *)mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *(volatile char *)lazy_page = 1;
+}
+
+static void open_lazy_page(int)
+{
+    REQUIRE(mprotect(lazy_page, 1, PROT_READ | PROT_WRITE) == 0);
+    sink++;
+}
+
+CASE(program_handles_its_own_faults)
+{
+    handle(SIGSEGV, open_lazy_page);
+    Bench b;
+    fault_once();
+    LAUNCH(produce, b.first, b.managed);
+    fault_once();
+    LAUNCH(produce, b.first, b.managed);
+    handle(SIGSEGV, [](int number) { open_lazy_page(number), sink += 10; });
+    fault_once();
+    REQUIRE(sink == 13);
+    LAUNCH(produce, b.first, b.managed);
+    b.managed[0] = 1; // error: missing-sync
+    REQUIRE(sink == 13);
+}
+
+CASE(host_reads_device_memory_and_recovers)
+{
+    static sigjmp_buf recovery;
+    handle(SIGSEGV, [](int) { siglongjmp(recovery, 1); });
+    Bench b;
+    if (!sigsetjmp(recovery, 1))
+        sink = b.data[3]; // error: wrong-memory-space
+}
+
+CASE(kernel_reads_memory_that_the_host_shares)
+{
+    Bench b;
+    static int numbers[COUNT];
+    CHECK(cudaHostRegister(numbers, BYTES, 0));
+    for (const int *from : {b.pinned, b.managed, numbers})
+        LAUNCH(read_host, b.first, from, b.data);
+    CHECK(cudaDeviceSynchronize());
+    CHECK(cudaHostUnregister(numbers));
+}
+
+CASE(fatal_host_writes_device_memory)
+{
+    Bench b;
+    b.data[3] = 1; // @host-writes
+}
+
+CASE(fatal_kernel_reads_pageable_memory)
+{
+    Bench b;
+    LAUNCH(read_host, b.first, (int *)calloc(1, BYTES), b.data);
+}
+
+CASE(fatal_kernel_reads_another_device)
+{
+    Bench b;
+    CHECK(cudaSetDevice(1));
+    LAUNCH(read_host, 0, b.data, b.managed);
+}

@@ -1,0 +1,83 @@
+"""stream-race, missing-sync and wrong-memory-space on nvcc-built programs."""
+
+import signal
+
+import pytest
+from harness import check, line_of, nvcc
+from marked_cases import PLAIN, assert_as_marked, marks, only
+
+STREAMS, HOST = "rules/streams.cu", "rules/host_access.cu"
+HOST_FLAGS = (*PLAIN, "-Xlinker=--export-dynamic-symbol=pkey_alloc")
+HOST_CASES = [case for case in marks(HOST) if not case.startswith("fatal_")]
+
+
+def related(finding):
+    return [place.get("line") for place in finding["related"]]
+
+
+@pytest.mark.parametrize("case", marks(STREAMS))
+def test_stream_race(case):
+    assert_as_marked(STREAMS, case, PLAIN)
+
+
+def test_a_race_names_both_sides_and_the_byte():
+    finding = only(STREAMS, "missing_stream_wait")
+    assert finding["message"].startswith("consume reads memory that produce writes")
+    assert (finding["count"], related(finding)[0]) == (3, line_of(STREAMS, "producer"))
+    assert only(STREAMS, "one_byte_decides")["evidence"]["offset"] == 399
+    assert "default stream" in only(STREAMS, "stray_fill_among_non_blocking_streams")["fix"]
+    assert "branch of the graph" in only(STREAMS, "branches_of_a_graph")["message"]
+
+
+@pytest.mark.parametrize("options", [["--kernel", "other"], ["--rest-after", "1"]])
+def test_a_race_is_found_while_other_probes_rest(options):
+    outcome = check(nvcc(STREAMS, *PLAIN), "missing_stream_wait", options=options)
+    assert [finding["count"] for finding in outcome.findings("stream-race")] == [3]
+
+
+def test_scattered_bytes_are_listed_as_not_checked():
+    outcome = check(nvcc(STREAMS, *PLAIN), "scattered_bytes_are_not_guessed")
+    assert "stream-race between streams.cu:" in outcome.not_checked()
+
+
+@pytest.mark.parametrize("keys", [True, False], ids=["keys", "no-keys"])
+@pytest.mark.parametrize("case", HOST_CASES)
+def test_host_access(case, keys, monkeypatch):
+    if not keys:
+        monkeypatch.setenv("WITHOUT_KEYS", "1")
+    assert_as_marked(HOST, case, HOST_FLAGS)
+
+
+def test_missing_sync_names_the_work_and_the_byte():
+    finding = only(HOST, "managed_result_is_read_too_early", HOST_FLAGS)
+    assert finding["message"] == "the host reads memory that produce may still be writing"
+    assert (finding["count"], finding["evidence"]["offset"]) == (3, 20)
+    assert related(finding)[0] == line_of(HOST, "pending")
+
+
+@pytest.mark.parametrize(
+    ("case", "env", "why"),
+    [
+        ("threads_and_children_are_unharmed", {"WITHOUT_KEYS": 1}, "no memory protection keys"),
+        ("signal_handlers_are_unharmed", {}, "changed its signals"),
+        ("graph_is_still_pending", {"WARPCHECK_WATCH_HOST": 0}, "WARPCHECK_WATCH_HOST is 0"),
+    ],
+)
+def test_what_was_not_watched_is_listed(case, env, why):
+    assert why in check(nvcc(HOST, *HOST_FLAGS), case, env=env).not_checked()
+
+
+@pytest.mark.parametrize(
+    ("case", "marker", "status", "message"),
+    [
+        ("host_writes_device_memory", "host-writes", 128 + signal.SIGSEGV, "host writes device"),
+        ("kernel_reads_pageable_memory", "kernel-reads", 3, "reads pageable host memory"),
+        ("kernel_reads_another_device", "kernel-reads", 3, "reads another device's memory"),
+    ],
+)
+def test_wrong_memory_space(case, marker, status, message):
+    program = nvcc(HOST, *HOST_FLAGS)
+    outcome = check(program, f"fatal_{case}", env={"WARPCHECK_CPU_DEVICES": 2})
+    assert outcome.problems() == [("wrong-memory-space", line_of(HOST, marker))], outcome.stderr
+    assert outcome.status == status
+    assert message in outcome.findings("wrong-memory-space")[0]["message"]
