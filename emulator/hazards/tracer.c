@@ -2,9 +2,16 @@
  * the taint: a miss, and never a false alarm. */
 #include "emulator/hazards/opcodes.h"
 #include "emulator/hazards/taint.h"
+#include "emulator/instructions/wide.h"
 #include "emulator/probes/defects.h"
 
 typedef uint64_t lane_values[WARP_SIZE];
+
+/* An instruction's own, or those that its carriers hold. */
+struct operands {
+    const slot *in, *out;
+    size_t inputs, outputs;
+};
 
 void report_use(struct warp *warp, const struct ptx_statement *statement, unsigned lane,
                 struct origin origin, enum trace_use use, unsigned count)
@@ -62,14 +69,13 @@ static void flip(struct warp *warp, slot place, unsigned lane, uint64_t flips)
 }
 
 /* Doing it again undoes it. */
-static void flip_inputs(struct warp *warp, struct warp_taints *taints,
-                        const struct instruction *instruction)
+static void flip_inputs(struct warp *warp, struct warp_taints *taints, struct operands operands)
 {
-    for (size_t i = 0; i < MAX_INPUTS; i++) {
-        slot place = instruction->in[i];
+    for (size_t i = 0; i < operands.inputs; i++) {
+        slot place = operands.in[i];
         bool is_repeated = false;
         for (size_t j = 0; j < i; j++)
-            is_repeated |= instruction->in[j] == place;
+            is_repeated |= operands.in[j] == place;
         FOR_EACH_LANE_IN (lane, is_repeated ? 0 : tainted_lanes(warp, taints, place) & warp->lanes)
             flip(warp, place, lane, taint_of(warp, taints, place, lane).flips);
     }
@@ -77,25 +83,28 @@ static void flip_inputs(struct warp *warp, struct warp_taints *taints,
 
 /* Gives the outputs that the instruction would have, and leaves the registers as they were. */
 static void run_on_garbage(struct warp *warp, struct warp_taints *taints,
-                           const struct instruction *instruction, lane_values results[MAX_OUTPUTS])
+                           const struct instruction *instruction, struct operands operands,
+                           lane_values results[MAX_WIDE_OPERANDS])
 {
-    flip_inputs(warp, taints, instruction);
-    lane_values before[MAX_OUTPUTS];
-    for (size_t i = 0; i < MAX_OUTPUTS; i++)
-        FOR_EACH_LANE_IN (lane, instruction->out[i] > 0 ? warp->lanes : 0)
-            before[i][lane] = lane_value(warp, instruction->out[i], lane);
+    flip_inputs(warp, taints, operands);
+    lane_values before[MAX_WIDE_OPERANDS];
+    for (size_t i = 0; i < operands.outputs; i++)
+        FOR_EACH_LANE_IN (lane, operands.out[i] > 0 ? warp->lanes : 0)
+            before[i][lane] = lane_value(warp, operands.out[i], lane);
     instruction->run(warp, instruction);
-    for (size_t i = 0; i < MAX_OUTPUTS; i++) {
-        FOR_EACH_LANE_IN (lane, instruction->out[i] > 0 ? warp->lanes : 0) {
-            results[i][lane] = lane_value(warp, instruction->out[i], lane);
-            flip(warp, instruction->out[i], lane, results[i][lane] ^ before[i][lane]);
+    for (size_t i = 0; i < operands.outputs; i++) {
+        FOR_EACH_LANE_IN (lane, operands.out[i] > 0 ? warp->lanes : 0) {
+            results[i][lane] = lane_value(warp, operands.out[i], lane);
+            flip(warp, operands.out[i], lane, results[i][lane] ^ before[i][lane]);
         }
     }
-    flip_inputs(warp, taints, instruction);
+    flip_inputs(warp, taints, operands);
 }
 
 static bool only_moves_bits(const struct ptx_statement *statement)
 {
+    if (IS_ONE_OF(statement, "wmma.load", "wmma.store", "ldmatrix", "stmatrix", "movmatrix"))
+        return true;
     if (is_opcode(statement, "cvt"))
         return !strchr(statement->mnemonic, 'f');
     return IS_ONE_OF(statement, "mov", "ld", "ldu", "st", "selp", "shfl", "prmt", "and", "or",
@@ -110,11 +119,10 @@ static bool moves_whole_bytes(uint64_t flips)
 
 /* For each lane, that of one of its inputs; through a shuffle, another lane's. */
 static void find_origins(const struct warp *warp, struct warp_taints *taints,
-                         const struct instruction *instruction, uint32_t lanes,
-                         struct origin origins[WARP_SIZE])
+                         struct operands operands, uint32_t lanes, struct origin origins[WARP_SIZE])
 {
-    for (size_t i = MAX_INPUTS; i-- > 0;) {
-        slot place = instruction->in[i];
+    for (size_t i = operands.inputs; i-- > 0;) {
+        slot place = operands.in[i];
         FOR_EACH_LANE_IN (lane, tainted_lanes(warp, taints, place) & lanes)
             origins[lane] = taint_of(warp, taints, place, lane).origin;
     }
@@ -123,20 +131,21 @@ static void find_origins(const struct warp *warp, struct warp_taints *taints,
 }
 
 static void propagate(struct warp *warp, struct warp_taints *taints,
-                      const struct instruction *instruction, uint32_t lanes)
+                      const struct instruction *instruction, struct operands operands,
+                      uint32_t lanes)
 {
     const struct ptx_statement *statement = instruction->statement;
     struct origin origins[WARP_SIZE];
-    lane_values results[MAX_OUTPUTS];
-    find_origins(warp, taints, instruction, lanes, origins);
-    run_on_garbage(warp, taints, instruction, results);
+    lane_values results[MAX_WIDE_OPERANDS];
+    find_origins(warp, taints, operands, lanes, origins);
+    run_on_garbage(warp, taints, instruction, operands, results);
     instruction->run(warp, instruction);
 
     /* One sample of garbage says little about a comparison. */
-    bool compares = is_opcode(statement, "setp") && lane_size_of(warp, instruction->in[0]) > 0;
+    bool compares = is_opcode(statement, "setp") && lane_size_of(warp, operands.in[0]) > 0;
     bool copies = only_moves_bits(statement), shifts = IS_ONE_OF(statement, "shl", "shr");
-    for (size_t i = 0; i < MAX_OUTPUTS; i++) {
-        slot place = instruction->out[i];
+    for (size_t i = 0; i < operands.outputs; i++) {
+        slot place = operands.out[i];
         taint_clear(warp, taints, place, warp->lanes);
         FOR_EACH_LANE_IN (lane, place > 0 ? warp->lanes : 0) {
             struct taint taint = {results[i][lane] ^ lane_value(warp, place, lane), origins[lane]};
@@ -208,15 +217,43 @@ static bool is_pure(const struct warp *warp, const struct instruction *instructi
             (instruction->form == FORM_EXCHANGE && warp->lanes == warp->live_lanes));
 }
 
+static void trace_wide(struct warp *warp, const struct instruction *instruction)
+{
+    struct warp_taints *taints = taints_of(warp);
+    slot in[MAX_WIDE_OPERANDS], out[MAX_WIDE_OPERANDS];
+    struct operands operands = {in, out, wide_input_count(instruction),
+                                wide_output_count(instruction)};
+    uint32_t lanes = 0;
+    for (size_t i = 0; i < operands.inputs; i++) {
+        in[i] = wide_input(instruction, i);
+        lanes |= tainted_lanes(warp, taints, in[i]);
+    }
+    for (size_t i = 0; i < operands.outputs; i++)
+        out[i] = wide_output(instruction, i);
+    if (lanes) {
+        propagate(warp, taints, instruction, operands, lanes);
+        return;
+    }
+    for (size_t i = 0; i < operands.outputs; i++)
+        taint_clear(warp, taints, out[i], warp->lanes);
+    instruction->run(warp, instruction);
+}
+
 void trace_instruction(struct warp *warp, const struct instruction *instruction)
 {
+    if (instruction->form == FORM_WIDE)
+        trace_wide(warp, instruction);
+    if (instruction->form == FORM_WIDE || instruction->form == FORM_CARRIER)
+        return;
     struct warp_taints *taints = taints_of(warp);
     const struct site *site = instruction->site;
     uint32_t lanes = 0;
     for (size_t i = 0; i < MAX_INPUTS; i++)
         lanes |= tainted_lanes(warp, taints, instruction->in[i]) & warp->lanes;
     if (lanes && instruction->out[0] > 0 && is_pure(warp, instruction)) {
-        propagate(warp, taints, instruction, lanes);
+        propagate(warp, taints, instruction,
+                  (struct operands){instruction->in, instruction->out, MAX_INPUTS, MAX_OUTPUTS},
+                  lanes);
         return;
     }
 

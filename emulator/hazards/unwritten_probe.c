@@ -152,8 +152,9 @@ static unsigned loaded_element_bytes(const struct access *access)
     unsigned count = 0;
     while (count < MAX_OUTPUTS && access->instruction->out[count] > 0)
         count++;
-    return count && IS_ONE_OF(access->site->statement, "ld", "ldu") ? access->site->bytes / count
-                                                                    : 0;
+    return count && IS_ONE_OF(access->site->statement, "ld", "ldu", "wmma.load", "ldmatrix")
+               ? access->site->bytes / count
+               : 0;
 }
 
 static void load(const struct visit *visit)
