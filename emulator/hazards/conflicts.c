@@ -38,6 +38,9 @@ static void find_unordered(const struct warp_clock *clock, const struct touch *o
         unordered[same_block ? TRACE_SAME_BLOCK : TRACE_SAME_GRID] = bytes;
         return;
     }
+    if (!clock->with_locks &&
+        knowledge_covers_block(clock->block->view.parts[KNOWN], older->block, older->time))
+        return;
     while (bytes) {
         unsigned offset = __builtin_ctzll(bytes);
         uint64_t alike = bytes & low_bits(smaller(touch_thread_end(older, offset),

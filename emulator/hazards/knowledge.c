@@ -8,6 +8,8 @@
 enum {
     WHOLE_BLOCK = MAX_WARPS, /* in place of a warp's index */
     WARP_BITS = 6,
+    KNOWN_JOINS = 4096,
+    LEAST_REMEMBERED_BIT = 4 << WARP_BITS,
 };
 
 struct knowledge {
@@ -16,6 +18,12 @@ struct knowledge {
     uint64_t references;
     struct knowledge *children[2]; /* in a pool, the first is the next one */
     uint32_t times[];
+};
+
+/* After a barrier of the grid, every block joins nearly the same two tries. An entry holds a
+ * reference to each of its nodes. */
+struct known_join {
+    struct knowledge *a, *b, *joined;
 };
 
 static uint64_t key_of(uint32_t block, uint32_t warp)
@@ -35,10 +43,15 @@ static uint32_t time_at(const struct knowledge *node, uint64_t key, unsigned lan
     return node->prefix == key ? node->times[lane] : 0;
 }
 
+bool knowledge_covers_block(const struct knowledge *knowledge, uint32_t block, uint32_t time)
+{
+    return knowledge && time < time_at(knowledge, key_of(block, WHOLE_BLOCK), 0);
+}
+
 bool knowledge_covers(const struct knowledge *knowledge, struct event event)
 {
     return knowledge &&
-           (event.time < time_at(knowledge, key_of(event.block, WHOLE_BLOCK), 0) ||
+           (knowledge_covers_block(knowledge, event.block, event.time) ||
             event.time < time_at(knowledge, key_of(event.block, event.thread / WARP_SIZE),
                                  event.thread % WARP_SIZE));
 }
@@ -95,18 +108,12 @@ static struct knowledge *join_disjoint(struct knowledge_pool *pool, struct knowl
     return branch;
 }
 
-static struct knowledge *join(struct knowledge_pool *pool, struct knowledge *a, struct knowledge *b)
-{
-    if (!b || a == b)
-        return kept(a);
-    /* Of two equal nodes the same one always survives, so equal tries soon share their nodes. */
-    if (a->bit < b->bit || (a->bit == b->bit && (uintptr_t)a > (uintptr_t)b))
-        return join(pool, b, a);
-    if (a->prefix != (a->bit ? bits_above(b->prefix, a->bit) : b->prefix))
-        return join_disjoint(pool, a, b);
-    if (!a->bit)
-        return join_leaves(pool, a, b);
+static struct knowledge *join(struct knowledge_pool *pool, struct knowledge *a,
+                              struct knowledge *b);
 
+static struct knowledge *join_branches(struct knowledge_pool *pool, struct knowledge *a,
+                                       struct knowledge *b)
+{
     struct knowledge *children[2];
     for (int side = 0; side < 2; side++) {
         bool holds_b = ((b->prefix & a->bit) != 0) == side;
@@ -126,6 +133,37 @@ static struct knowledge *join(struct knowledge_pool *pool, struct knowledge *a, 
     struct knowledge *branch = new_node(pool, a->prefix, a->bit);
     memcpy(branch->children, children, sizeof children);
     return branch;
+}
+
+static struct knowledge *join_large(struct knowledge_pool *pool, struct knowledge *a,
+                                    struct knowledge *b)
+{
+    if (!pool->joins)
+        pool->joins = arena_allocate(pool->arena, KNOWN_JOINS * sizeof *pool->joins);
+    struct known_join *known = &pool->joins[mix(mix(0, (uintptr_t)a), (uintptr_t)b) % KNOWN_JOINS];
+    if (known->a != a || known->b != b) {
+        struct knowledge *joined = join_branches(pool, a, b);
+        struct known_join old = *known;
+        *known = (struct known_join){kept(a), kept(b), joined};
+        drop(pool, old.a);
+        drop(pool, old.b);
+        drop(pool, old.joined);
+    }
+    return kept(known->joined);
+}
+
+static struct knowledge *join(struct knowledge_pool *pool, struct knowledge *a, struct knowledge *b)
+{
+    if (!b || a == b)
+        return kept(a);
+    /* Of two equal nodes the same one always survives, so equal tries soon share their nodes. */
+    if (a->bit < b->bit || (a->bit == b->bit && (uintptr_t)a > (uintptr_t)b))
+        return join(pool, b, a);
+    if (a->prefix != (a->bit ? bits_above(b->prefix, a->bit) : b->prefix))
+        return join_disjoint(pool, a, b);
+    if (!a->bit)
+        return join_leaves(pool, a, b);
+    return b->bit >= LEAST_REMEMBERED_BIT ? join_large(pool, a, b) : join_branches(pool, a, b);
 }
 
 void knowledge_add(struct knowledge_pool *pool, struct knowledge **knowledge,

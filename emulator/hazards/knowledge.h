@@ -12,6 +12,7 @@ struct knowledge;
 struct knowledge_pool {
     struct arena *arena;
     struct knowledge *unused[2]; /* branches and leaves */
+    struct known_join *joins;    /* NULL until two large tries meet */
 };
 
 /* An access, as far as order is concerned. Each block has its own time. */
@@ -21,6 +22,8 @@ struct event {
     uint32_t time;
 };
 
+/* Of every thread of the block. */
+bool knowledge_covers_block(const struct knowledge *knowledge, uint32_t block, uint32_t time);
 bool knowledge_covers(const struct knowledge *knowledge, struct event event);
 
 /* These replace *knowledge, which holds one reference before and after. */

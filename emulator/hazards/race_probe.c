@@ -143,7 +143,8 @@ global_access(struct warp *warp, const struct probe_states *states, const struct
                               .time = clock->block->now,
                               .lines = lines_of(states, access->span),
                               .first_line = access->span->start / LINE_BYTES};
-    if (request.lines)
+    /* Only the toolkit's grid barrier uses the workspace, and thousands of blocks poll it. */
+    if (request.lines && access->span->start != warp->launch->kernel->module->grid_workspace)
         request_record(&request);
     if (site->ordering.semantics != SEMANTICS_WEAK)
         flags_access(warp, states, access);
