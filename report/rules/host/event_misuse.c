@@ -39,6 +39,9 @@ static bool is_unrecorded(const struct check *check, const struct object *event)
 
 static void watch_wait(struct check *check, const struct call *call)
 {
+    /* It may become a node, whose event need only be recorded before the graph is launched. */
+    if (stream_is_capturing(call->stream))
+        return;
     struct object *event = live_event(check, call->record->object);
     struct waits *waits = waits_of(check, call->site);
     if (!is_unrecorded(check, event)) {
