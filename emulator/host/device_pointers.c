@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "emulator/host/context.h"
 #include "emulator/host/signals.h"
 #include "emulator/runtime/calls.h"
 
@@ -22,9 +21,9 @@ struct trace_host_access host_access_in(const struct allocation *allocation)
                                       .object_stack = allocation->stack};
 }
 
-void host_access_write(struct trace_host_access access, uintptr_t instruction)
+void host_access_write(struct trace_host_access access, const ucontext_t *context)
 {
-    access.stack = runtime_recorder->interrupted_stack(instruction);
+    access.stack = runtime_recorder->interrupted_stack(context_instruction(context));
     runtime_recorder->write(TRACE_HOST_ACCESS, &access, sizeof access, NULL, 0);
 }
 
@@ -37,7 +36,7 @@ static void on_fault(int number, siginfo_t *info, void *context)
         access.kind = TRACE_HOST_TOUCHES_DEVICE_MEMORY;
         access.use = context_was_writing(context) ? TRACE_USE_WRITE : TRACE_USE_READ;
         access.address = (uintptr_t)info->si_addr;
-        host_access_write(access, context_instruction(context));
+        host_access_write(access, context);
     }
     errno = saved_errno;
     signal_pass_on(&programs_action, info, context);

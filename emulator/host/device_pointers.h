@@ -2,6 +2,7 @@
 #ifndef EMULATOR_HOST_DEVICE_POINTERS_H
 #define EMULATOR_HOST_DEVICE_POINTERS_H
 
+#include "emulator/host/context.h"
 #include "emulator/runtime/allocations.h"
 #include "trace/footprints.h"
 
@@ -10,6 +11,6 @@ void device_pointers_watch(void);
 
 /* For any TRACE_HOST_ACCESS. The allocation may be NULL. */
 struct trace_host_access host_access_in(const struct allocation *allocation);
-void host_access_write(struct trace_host_access access, uintptr_t instruction);
+void host_access_write(struct trace_host_access access, const ucontext_t *context);
 
 #endif

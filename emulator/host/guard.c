@@ -155,7 +155,6 @@ static void on_signal(int number, siginfo_t *info, void *interrupted)
     ucontext_t *context = interrupted;
     int saved_errno = errno;
     bool is_ours = true;
-    uintptr_t instruction = context_instruction(context);
     struct trace_host_access caught = {0};
     lock();
     if (number == SIGTRAP && self.is_stepping && context_is_stepping(context)) {
@@ -171,7 +170,7 @@ static void on_signal(int number, siginfo_t *info, void *interrupted)
         stand_down(context, "the program handled a fault of its own while it was pending");
     watches_unlock();
     if (caught.kind)
-        host_access_write(caught, instruction);
+        host_access_write(caught, context);
     if (self.post && !self.is_stepping && !self.call_depth)
         raise_guard(context);
     errno = saved_errno;

@@ -111,7 +111,7 @@ CASE(every_kind_of_wait_counts)
     LAUNCH(produce, b.first, b.pinned);
     CHECK(cudaEventSynchronize(b.event));
     sink = b.managed[0];
-    CHECK(cudaMemcpy((void *)&sink, b.data, 4, ANY));
+    CHECK(cudaMemcpy((void *)&sink, b.data, 4, ANY)); // warning: blocking-copy
     sink = b.pinned[0];
 }
 

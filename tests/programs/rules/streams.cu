@@ -179,8 +179,8 @@ CASE(interleaved_rows)
     box.kind = ANY;
     CHECK(cudaMemcpy3DAsync(&box, b.third));
     CHECK(cudaMemsetAsync(b.data + 15 * 64 + 63, 0, 4, b.second)); // error: stream-race
-    CHECK(
-        cudaMemcpy2DAsync(b.result, 8, b.data + 31, 512, 8, 8, ANY, b.third)); // error: stream-race
+    // error: stream-race
+    CHECK(cudaMemcpy2DAsync(b.result, 8, b.data + 31, 512, 8, 8, ANY, b.third));
 }
 
 CASE(scattered_bytes_are_not_guessed)
