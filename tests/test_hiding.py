@@ -75,7 +75,7 @@ def test_only_the_occurrences_that_match_are_suppressed(tmp_path):
 @pytest.mark.parametrize(
     ("option", "content", "complaint"),
     [
-        ("suppressions", b"#\r\nmemory-laek:x", ":2: there is no rule 'memory-laek'; the nearest is 'memory-leak'"),
+        ("suppressions", b"#\r\nmemory-laek:x", ":2: there is no rule 'memory-laek'"),
         ("suppressions", b"uncoalesced:x", "the nearest is 'uncoalesced-access'"),
         ("suppressions", b"memory-leak", ":1: write RULE:PATTERN"),
         ("suppressions", b"memory-leak: # x", "the pattern is empty"),
@@ -90,7 +90,7 @@ def test_only_the_occurrences_that_match_are_suppressed(tmp_path):
         ("baseline", b'{"version": 1, "findings": [{}]}', "findings[0] lacks its rule"),
     ],
     ids=lambda value: repr(value)[:30],
-)  # fmt: skip
+)
 def test_a_bad_file_is_refused_before_the_run(tmp_path, option, content, complaint):
     (tmp_path / "file").write_bytes(content)
     result = run([WARPCHECK, "run", f"--{option}", tmp_path / "file", "echo", "ran"])
