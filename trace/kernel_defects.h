@@ -5,7 +5,8 @@
 #include "trace/defects.h"
 
 enum trace_execution_defect {
-    /* Accesses. values[0]: the argument that points to the object, from 1; 0 if unknown. */
+    /* Accesses. values: the argument that points to the object, from 1, or 0 if that is unknown;
+     * the pointer that it holds; whether the object is dynamic shared memory. */
     TRACE_DEFECT_OUTSIDE = TRACE_DEFECTS_OF_EXECUTION + 1,
     /* Outside its object, but in memory that exists, so the launch went on. Text: the variable that
      * lies there, mangled. */
@@ -15,7 +16,7 @@ enum trace_execution_defect {
     TRACE_DEFECT_OTHER_DEVICE,
 
     /* `at` computes a 32-bit index and `other` uses it. values: whether it is signed; how large it
-     * gets in this launch, or at least; the step of a loop that adds to it. */
+     * gets in this launch, or at least; whether a grid-stride loop adds to it. */
     TRACE_DEFECT_NARROW_INDEX,
     TRACE_DEFECT_WRAPPED_INDEX,
 
@@ -26,7 +27,8 @@ enum trace_execution_defect {
     TRACE_DEFECT_BARRIER_ABANDONED, /* it had come there before */
     TRACE_DEFECT_BARRIER_UNREACHED,
 
-    /* `at` is at a *.sync instruction. values: its mask; that of `other`, if that is at one too. */
+    /* `at` is at a *.sync instruction. values: its mask; that of `other` if that is at one too, or
+     * the lanes that have exited; whether the instruction exchanges values. */
     TRACE_DEFECT_MASK_LACKS_CALLER,
     TRACE_DEFECT_MASK_UNMET, /* `other` waits with another mask, or at another kind of instruction
                               */
@@ -37,7 +39,7 @@ enum trace_execution_defect {
     TRACE_DEFECT_ASSERTION,
     TRACE_DEFECT_TRAP,
     TRACE_DEFECT_ILLEGAL_OPERATION,
-    TRACE_DEFECT_NO_PROGRESS, /* values[0]: the host can write what it may be waiting for */
+    TRACE_DEFECT_NO_PROGRESS, /* `other` waits at a barrier meanwhile */
 
     /* `at` would touch `address` in the first thread past the grid. `other` is the bounds test, if
      * there is one. values: the axis; the size; how much of it the grid covers; the address that
