@@ -80,7 +80,8 @@ enum {
 /* An instruction that the probes hear of. */
 struct site {
     const struct ptx_statement *statement;
-    uint32_t index; /* in its kernel */
+    const struct step *step; /* see dataflow_of() */
+    uint32_t index;          /* in its kernel */
     enum site_kind kind;
     enum ptx_space space;
     uint32_t bytes; /* for each lane */

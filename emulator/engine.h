@@ -99,13 +99,12 @@ struct engine_launch {
     uint32_t grid[3];
     uint32_t block[3];
     uint32_t dynamic_shared_bytes;
-    void **arguments;     /* as cudaLaunchKernel takes them */
-    bool count;           /* false: the probes rest, as for a kernel outside --kernel */
-    uint64_t stack;       /* the launch's, for the records */
-    bool is_cooperative;  /* the kernel may synchronise its whole grid */
-    uint64_t heap_bytes;  /* for device malloc, read at its first call; 0: 8 MiB */
-    uint64_t spin_limit;  /* warp turns of fruitless polling before giving up; 0: the default */
-    bool survives_faults; /* a fault ends only this launch, and the program never hears of it */
+    void **arguments;    /* as cudaLaunchKernel takes them */
+    bool count;          /* false: the probes rest, as for a kernel outside --kernel */
+    uint64_t stack;      /* the launch's, for the records */
+    bool is_cooperative; /* the kernel may synchronise its whole grid */
+    uint64_t heap_bytes; /* for device malloc, read at its first call; 0: 8 MiB */
+    uint64_t spin_limit; /* warp turns of fruitless polling before giving up; 0: the default */
     const struct settings *settings; /* NULL: one thread, no rest, no timeout */
     struct footprint *footprint;     /* takes the bytes that it touches; may be NULL */
 };

@@ -32,6 +32,7 @@ struct engine_kernel {
     uint64_t static_shared_bytes;
     uint64_t dynamic_shared_address;
 
+    bool has_written_resources;
     bool is_decoded;
     struct site **sites;
     size_t site_count;
@@ -45,6 +46,7 @@ struct engine_kernel {
     struct tally *tally;
     struct lane_example *lane_examples;
     struct defect_log *defects;
+    const struct dataflow *dataflow;
 };
 
 /* Finds the functions that the kernel can reach, and lays out their shared variables. */

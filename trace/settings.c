@@ -145,6 +145,16 @@ static const char *set_timeout(struct settings *settings, const char *value)
     return take_seconds(value, &settings->launch_timeout);
 }
 
+static const char *set_bad_access(struct settings *settings, const char *value)
+{
+    static const char *const choices[] = {"fault", "skip", NULL};
+    int index = index_of(value, choices);
+    if (index < 0)
+        return "fault or skip";
+    settings->skips_bad_accesses = index;
+    return NULL;
+}
+
 static const struct {
     const char *name;
     const char *(*set)(struct settings *, const char *);
@@ -159,6 +169,7 @@ static const struct {
     {"cpu-threads", set_threads},
     {"rest-after", set_rest},
     {"launch-timeout", set_timeout},
+    {"bad-access", set_bad_access},
 };
 
 enum setting_result settings_apply(struct settings *settings, const char *name, const char *value,

@@ -34,6 +34,7 @@ struct settings {
     unsigned cpu_threads;      /* 0: one for each core that the process may use */
     unsigned rest_after;       /* identical launches that the CPU device checks; 0: all */
     double launch_timeout;     /* seconds on the CPU device; 0: none */
+    bool skips_bad_accesses;   /* on the CPU device they read zeros and write nothing */
 };
 
 enum setting_result {

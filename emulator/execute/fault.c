@@ -1,8 +1,9 @@
-/* Words the errors that end a launch. */
+/* Ends a launch: words its error, and notes the defect unless a probe has said more. */
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "emulator/execute/machine.h"
+#include "emulator/probes/absence.h"
+#include "trace/kernel_defects.h"
 
 static void describe(char *text, size_t size, const struct ptx_statement *statement)
 {
@@ -20,6 +21,29 @@ static void describe(char *text, size_t size, const struct ptx_statement *statem
         snprintf(text, size, "%.100s at PTX line %u", statement->mnemonic, statement->line);
 }
 
+/* 0 if the fault is the CPU device's own. */
+static uint32_t defect_kind(enum engine_status status)
+{
+    switch (status) {
+    case ENGINE_ILLEGAL_ADDRESS:
+    case ENGINE_MISALIGNED_ADDRESS:
+        return TRACE_DEFECT_ILLEGAL_OPERATION;
+    case ENGINE_ASSERTION:
+        return TRACE_DEFECT_ASSERTION;
+    case ENGINE_TRAP:
+        return TRACE_DEFECT_TRAP;
+    default:
+        return 0;
+    }
+}
+
+static void note_fault(const struct warp *warp, struct defect defect)
+{
+    defect.ends_launch = true;
+    if (defect.kind && !defects_explain_fault(warp->block))
+        defect_note(warp->launch, &defect);
+}
+
 void warp_fault(struct warp *warp, const struct ptx_statement *statement, unsigned lane,
                 enum engine_status status, const char *format, ...)
 {
@@ -28,6 +52,10 @@ void warp_fault(struct warp *warp, const struct ptx_statement *statement, unsign
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
+    note_fault(warp, (struct defect){.kind = defect_kind(status),
+                                     .at = party_at(warp, lane, statement),
+                                     .frame = warp->path ? warp->path->frame : NULL,
+                                     .text = cause});
     describe(where, sizeof where, statement);
     const uint32_t *block = warp->block->index;
     escape_with(warp->worker->escape, status,
@@ -48,22 +76,50 @@ static struct path *find_path(struct block *block, enum path_state state, struct
     return NULL;
 }
 
+static _Noreturn void fault_at_collective(struct warp *warp, const struct path *path)
+{
+    unsigned lane = first_lane(path->lanes);
+    uint32_t mask = warp->meeting.members[lane], absent = 0;
+    FOR_EACH_LANE_IN (other, mask & warp->live_lanes)
+        if (!(warp->waiting_lanes >> other & 1) || warp->meeting.members[other] != mask)
+            absent |= 1U << other;
+    note_fault(warp, defect_of_mask(warp, TRACE_DEFECT_MASK_UNMET, lane,
+                                    absent ? (int)first_lane(absent) : -1));
+    warp_fault(warp, path->waits_at->statement, lane, ENGINE_DEADLOCK,
+               "deadlock: not every lane of the mask 0x%08x comes with the same mask", mask);
+}
+
+/* A thread that waits at a barrier other than this one; nobody if there is none. */
+static struct party party_at_barrier(const struct block *block, uint32_t except)
+{
+    FOR_EACH_LANE_IN (index, block->live_warps) {
+        const struct warp *warp = &block->warps[index];
+        for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++)
+            if (path->state == PATH_AT_BARRIER && path->barrier != except)
+                return party_at(warp, first_lane(path->lanes), path->waits_at->statement);
+    }
+    return (struct party){0};
+}
+
 /* A wrong member mask also leaves the other threads at their barrier, so it is named first. */
 void block_fault_waiting(struct block *block)
 {
     struct warp *warp = NULL;
     const struct path *path = find_path(block, PATH_AT_COLLECTIVE, &warp);
-    if (path) {
-        unsigned lane = first_lane(path->lanes);
-        warp_fault(warp, path->waits_at->statement, lane, ENGINE_DEADLOCK,
-                   "deadlock: not every lane of the mask 0x%08x comes with the same mask",
-                   warp->meeting.members[lane]);
-    }
+    if (path)
+        fault_at_collective(warp, path);
     path = find_path(block, PATH_AT_BARRIER, &warp);
     if (!path)
         escape_with(block->worker->escape, ENGINE_DEADLOCK, "deadlock: no thread can run");
-    warp_fault(warp, path->waits_at->statement, first_lane(path->lanes), ENGINE_DEADLOCK,
-               "deadlock: barrier %u waits for threads that never come", path->barrier);
+    const struct ptx_statement *statement = path->waits_at->statement;
+    char cause[64];
+    snprintf(cause, sizeof cause, "barrier %u waits for threads that never come", path->barrier);
+    note_fault(warp, (struct defect){.kind = TRACE_DEFECT_NO_PROGRESS,
+                                     .at = party_at(warp, first_lane(path->lanes), statement),
+                                     .other = party_at_barrier(block, path->barrier),
+                                     .frame = path->frame,
+                                     .text = cause});
+    warp_fault(warp, statement, first_lane(path->lanes), ENGINE_DEADLOCK, "deadlock: %s", cause);
 }
 
 void block_fault_looping(struct block *block, const char *cause)
@@ -75,6 +131,14 @@ void block_fault_looping(struct block *block, const char *cause)
     const struct stretch *stretch = path->at;
     while (stretch->first == stretch->end)
         stretch = stretch->next;
-    warp_fault(warp, stretch->first->statement, first_lane(path->lanes), ENGINE_DEADLOCK,
-               "deadlock: %s", cause);
+    const struct instruction *at = stretch->first;
+    while (at + 1 < stretch->end && !(at->statement && statement_has_line(at->statement)))
+        at++;
+    note_fault(warp, (struct defect){.kind = TRACE_DEFECT_NO_PROGRESS,
+                                     .at = party_at(warp, first_lane(path->lanes), at->statement),
+                                     .other = party_at_barrier(block, BARRIER_COUNT),
+                                     .frame = path->frame,
+                                     .text = cause});
+    warp_fault(warp, at->statement, first_lane(path->lanes), ENGINE_DEADLOCK, "deadlock: %s",
+               cause);
 }

@@ -1,12 +1,9 @@
 #include "emulator/execute/heap.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "emulator/arena.h"
-
-enum {
-    HEAP_ALIGNMENT = 16
-};
 
 static struct heap_gap *new_gap(uint64_t start, uint64_t size)
 {
@@ -19,12 +16,17 @@ static struct heap_gap *new_gap(uint64_t start, uint64_t size)
 uint64_t heap_allocate(struct heap *heap, const struct device_memory *memory, uint64_t capacity,
                        uint64_t size)
 {
-    if (!heap->has_memory)
-        heap->gaps = new_gap(memory->allocate(memory->context, capacity, HEAP_ALIGNMENT), capacity);
+    if (!heap->has_memory) {
+        heap->start = memory->allocate(memory->context, capacity, HEAP_ALIGNMENT);
+        heap->live_bytes = calloc(capacity / HEAP_ALIGNMENT + 1, 1);
+        heap->gaps = heap->live_bytes ? new_gap(heap->start, capacity) : NULL;
+    }
     heap->has_memory = true;
     if (size > UINT64_MAX / 2)
         return 0;
-    size = align_up(size ? size : 1, HEAP_ALIGNMENT);
+    uint64_t wanted = size;
+    /* An empty granule follows each block, so that an overrun meets no other. */
+    size = align_up(size, HEAP_ALIGNMENT) + HEAP_ALIGNMENT;
 
     struct heap_gap **link = &heap->gaps;
     while (*link && (*link)->size < size)
@@ -43,6 +45,9 @@ uint64_t heap_allocate(struct heap *heap, const struct device_memory *memory, ui
         *link = gap->next;
         free(gap);
     }
+    uint8_t *live_bytes = heap->live_bytes + (taken->start - heap->start) / HEAP_ALIGNMENT;
+    memset(live_bytes, HEAP_ALIGNMENT, wanted / HEAP_ALIGNMENT);
+    live_bytes[wanted / HEAP_ALIGNMENT] = wanted % HEAP_ALIGNMENT;
     return taken->start;
 }
 
@@ -63,6 +68,8 @@ uint64_t heap_release(struct heap *heap, uint64_t address)
         return 0;
     struct heap_gap *gap = entry->pointer, *before = NULL, **link = &heap->gaps;
     uint64_t size = gap->size;
+    memset(heap->live_bytes + (address - heap->start) / HEAP_ALIGNMENT, 0,
+           gap->size / HEAP_ALIGNMENT);
     map_remove(&heap->taken, &address, sizeof address);
     for (; *link && (*link)->start < address; link = &before->next)
         before = *link;
@@ -82,4 +89,5 @@ void heap_forget(struct heap *heap)
         heap->gaps = next;
     }
     map_clear(&heap->taken, free);
+    free(heap->live_bytes);
 }

@@ -6,6 +6,10 @@
 #include "emulator/engine.h"
 #include "trace/map.h"
 
+enum {
+    HEAP_ALIGNMENT = 16
+};
+
 struct heap_gap {
     struct heap_gap *next;
     uint64_t start;
@@ -15,6 +19,8 @@ struct heap_gap {
 /* A zeroed struct is a heap that has no memory yet. */
 struct heap {
     bool has_memory;
+    uint64_t start;
+    uint8_t *live_bytes;   /* by granule of HEAP_ALIGNMENT bytes: how many malloc has given */
     struct heap_gap *gaps; /* in order of address */
     struct map taken;      /* address to the struct heap_gap that it will leave */
 };

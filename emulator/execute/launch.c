@@ -90,7 +90,7 @@ static void finish(void *context)
     uint64_t launches = launch->is_resting ? 0 : ++launch->kernel->launches;
     if (launch->status != ENGINE_OK || __builtin_popcountll(launches) == 1)
         probes_write_kernel(launch->kernel, launch->recorder);
-    defects_write_new(launch->kernel, launch->recorder);
+    defects_write_new(launch);
 }
 
 static void prepare(void *context)

@@ -33,12 +33,17 @@ struct defect_log {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+enum trace_access access_made_by(const struct site *site)
+{
+    return site->kind == SITE_LOAD    ? TRACE_ACCESS_READ
+           : site->kind == SITE_STORE ? TRACE_ACCESS_WRITE
+                                      : TRACE_ACCESS_ATOMIC;
+}
+
 struct party party_accessing(const struct warp *warp, unsigned lane, const struct site *site)
 {
     struct party party = party_at(warp, lane, site->statement);
-    party.access = site->kind == SITE_LOAD    ? TRACE_ACCESS_READ
-                   : site->kind == SITE_STORE ? TRACE_ACCESS_WRITE
-                                              : TRACE_ACCESS_ATOMIC;
+    party.access = access_made_by(site);
     party.bytes = site->bytes;
     return party;
 }
@@ -128,6 +133,18 @@ void defect_note(const struct launch *launch, const struct defect *defect)
     pthread_mutex_unlock(&lock);
 }
 
+bool defects_explain_fault(const struct block *block)
+{
+    bool is_explained = false;
+    pthread_mutex_lock(&lock);
+    const struct defect_log *log = block->launch->kernel->defects;
+    for (const struct noted *noted = log ? log->sorted : NULL; noted; noted = noted->next)
+        is_explained |= noted->unwritten_count && noted->example.ends_launch &&
+                        noted->example.at.block <= block->number;
+    pthread_mutex_unlock(&lock);
+    return is_explained;
+}
+
 static void split_number(uint64_t number, const uint32_t size[3], uint64_t index[3])
 {
     index[0] = number % size[0];
@@ -197,10 +214,16 @@ void defects_write_rest(struct engine_kernel *kernel, const struct recorder *rec
     log->has_new = false;
 }
 
-void defects_write_new(struct engine_kernel *kernel, const struct recorder *recorder)
+void defects_write_new(const struct launch *launch)
 {
-    if (kernel->defects && kernel->defects->has_new)
-        defects_write_rest(kernel, recorder);
+    struct defect_log *log = launch->kernel->defects;
+    if (!log || !log->has_new)
+        return;
+    /* Which blocks beyond a failing one have run is up to the workers' pace. */
+    for (struct noted *noted = log->sorted; noted; noted = noted->next)
+        if (!noted->is_written && noted->example.at.block > launch->last_block)
+            noted->unwritten_count = 0;
+    defects_write_rest(launch->kernel, launch->recorder);
 }
 
 static void free_noted(void *noted)

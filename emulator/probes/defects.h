@@ -4,6 +4,7 @@
 #ifndef EMULATOR_PROBES_DEFECTS_H
 #define EMULATOR_PROBES_DEFECTS_H
 
+#include "emulator/analysis/dataflow.h"
 #include "emulator/execute/machine.h"
 #include "trace/defects.h"
 
@@ -49,19 +50,30 @@ static inline struct party party_at(const struct warp *warp, unsigned lane,
 /* A lane of the warp that makes the site's access. */
 struct party party_accessing(const struct warp *warp, unsigned lane, const struct site *site);
 
+enum trace_access access_made_by(const struct site *site);
 enum trace_space defect_space(enum ptx_space space);
 
 /* The shared or global variable, or the allocation, that holds an address; empty if none does. */
 struct object object_holding(const struct launch *launch, enum trace_space space, uint64_t address);
-struct object shared_variable(const struct launch *launch, const struct ptx_symbol *symbol);
+/* The object that a pointer of this origin is meant for, and its space; 0 if that is unknown. A
+ * local one starts from its function's frame. An argument that points to no allocation gives an
+ * object of no bytes at that address. */
+enum trace_space object_of_origin(const struct launch *launch, const struct provenance *origin,
+                                  struct object *object);
+/* Like device_memory's `identify`, which may be missing. */
+enum memory_owner owner_of_address(const struct launch *launch, uint64_t address,
+                                   struct object *object);
 
 /* Safe on several threads, and never takes an escape. It locks and hashes, so call it once for a
  * warp's access, with a count, and not for each lane. Where either party may come first, as in a
  * race, let something that no run changes decide which is `at`. */
 void defect_note(const struct launch *launch, const struct defect *defect);
 
+/* Whether a defect that ends the launch has been noted for the block, or for an earlier one. */
+bool defects_explain_fault(const struct block *block);
+
 /* After each launch, also one that failed: writes the defects that are new. */
-void defects_write_new(struct engine_kernel *kernel, const struct recorder *recorder);
+void defects_write_new(const struct launch *launch);
 /* Writes the counts that are still held back. */
 void defects_write_rest(struct engine_kernel *kernel, const struct recorder *recorder);
 void defects_free(struct engine_kernel *kernel);

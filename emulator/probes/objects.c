@@ -1,4 +1,5 @@
-/* Names the variable or allocation behind an address. Only defects ask, so nothing here is fast. */
+/* Finds the variable or allocation behind an address or a pointer's origin. */
+#include "emulator/analysis/ranges.h"
 #include "emulator/probes/defects.h"
 
 enum trace_space defect_space(enum ptx_space space)
@@ -9,6 +10,16 @@ enum trace_space defect_space(enum ptx_space space)
         [PTX_CONST] = TRACE_SPACE_CONSTANT, [PTX_PARAM] = TRACE_SPACE_PARAMETER,
     };
     return spaces[space];
+}
+
+static struct object shared_variable(const struct launch *launch, const struct ptx_symbol *symbol)
+{
+    const struct map_entry *placed =
+        map_find(&launch->kernel->shared_addresses, &symbol->number, sizeof symbol->number);
+    return (struct object){placed->number,
+                           symbol->is_defined ? symbol->variable.size
+                                              : launch->request->dynamic_shared_bytes,
+                           symbol->name};
 }
 
 static struct object shared_object(const struct launch *launch, uint64_t address)
@@ -22,29 +33,28 @@ static struct object shared_object(const struct launch *launch, uint64_t address
     return (struct object){0};
 }
 
-struct object shared_variable(const struct launch *launch, const struct ptx_symbol *symbol)
+enum memory_owner owner_of_address(const struct launch *launch, uint64_t address,
+                                   struct object *object)
 {
-    const struct map_entry *placed =
-        map_find(&launch->kernel->shared_addresses, &symbol->number, sizeof symbol->number);
-    return (struct object){placed->number,
-                           symbol->is_defined ? symbol->variable.size
-                                              : launch->request->dynamic_shared_bytes,
-                           symbol->name};
+    const struct device_memory *memory = &launch->kernel->module->memory;
+    struct memory_span span = {0};
+    enum memory_owner owner = memory->identify ? memory->identify(memory->context, address, &span)
+                              : memory->find(memory->context, address, &span) ? OWNER_DEVICE
+                                                                              : OWNER_NOBODY;
+    *object = (struct object){span.start, span.size, NULL};
+    return owner;
 }
 
-static struct object global_object(const struct engine_module *module, uint64_t address)
+static struct object global_object(const struct launch *launch, uint64_t address)
 {
-    for (size_t i = 0; i < module->program.global_count; i++) {
-        const struct ptx_symbol *symbol = module->program.globals[i];
-        const struct ptx_variable *variable = &symbol->variable;
-        if (symbol->kind == PTX_VARIABLE && variable->address &&
-            address - variable->address < variable->size)
-            return (struct object){variable->address, variable->size, symbol->name};
-    }
-    struct memory_span span;
-    if (!module->memory.find(module->memory.context, address, &span))
-        return (struct object){0};
-    return (struct object){span.start, span.size, NULL};
+    const struct ptx_program *program = &launch->kernel->module->program;
+    struct object object;
+    owner_of_address(launch, address, &object);
+    for (size_t i = 0; object.start && i < program->global_count; i++)
+        if (program->globals[i]->kind == PTX_VARIABLE &&
+            program->globals[i]->variable.address == object.start)
+            object.name = program->globals[i]->name;
+    return object;
 }
 
 struct object object_holding(const struct launch *launch, enum trace_space space, uint64_t address)
@@ -52,6 +62,32 @@ struct object object_holding(const struct launch *launch, enum trace_space space
     if (space == TRACE_SPACE_SHARED)
         return shared_object(launch, address);
     if (space == TRACE_SPACE_GLOBAL || space == TRACE_SPACE_CONSTANT)
-        return global_object(launch->kernel->module, address);
+        return global_object(launch, address);
     return (struct object){0};
+}
+
+enum trace_space object_of_origin(const struct launch *launch, const struct provenance *origin,
+                                  struct object *object)
+{
+    *object = (struct object){0};
+    if (origin->kind == ORIGIN_WORD || origin->kind == ORIGIN_ARGUMENT) {
+        uint64_t pointer = argument_value(launch, origin->source);
+        owner_of_address(launch, pointer, object);
+        if (!object->bytes || pointer - object->start > object->bytes)
+            *object = (struct object){.start = pointer};
+        return object->bytes || origin->kind == ORIGIN_ARGUMENT ? TRACE_SPACE_GLOBAL : 0;
+    }
+    if (origin->kind != ORIGIN_VARIABLE)
+        return 0;
+    const struct ptx_symbol *symbol = origin->source->symbol;
+    const struct ptx_variable *variable = &symbol->variable;
+    if (variable->space == PTX_SHARED)
+        *object = shared_variable(launch, symbol);
+    else if (variable->space == PTX_LOCAL)
+        *object =
+            (struct object){variable->address + origin->part,
+                            origin->is_part ? (uint64_t)origin->part_bytes : variable->size, NULL};
+    else
+        *object = (struct object){variable->address, variable->size, symbol->name};
+    return defect_space(variable->space);
 }

@@ -5,6 +5,15 @@
 
 /* They hear each event in this order. */
 #define EACH_PROBE(PROBE)                                                                          \
+    PROBE(bounds_probe)                                                                            \
+    PROBE(heap_bounds_probe)                                                                       \
+    PROBE(index_probe)                                                                             \
+    PROBE(short_grid_probe)                                                                        \
+    PROBE(absence_probe)                                                                           \
+    PROBE(cost_probe)                                                                              \
+    PROBE(atomic_probe)                                                                            \
+    PROBE(balance_probe)                                                                           \
+    PROBE(pass_probe)                                                                              \
     PROBE(instruction_probe)                                                                       \
     PROBE(divergence_probe)                                                                        \
     PROBE(lane_example_probe)                                                                      \

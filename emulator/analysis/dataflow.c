@@ -1,0 +1,75 @@
+#include "emulator/analysis/dataflow.h"
+
+#include <string.h>
+
+bool statement_is(const struct ptx_statement *statement, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return strncmp(statement->mnemonic, prefix, length) == 0 &&
+           (statement->mnemonic[length] == '\0' || statement->mnemonic[length] == '.');
+}
+
+bool statement_has_line(const struct ptx_statement *statement)
+{
+    return statement->place && statement->place->line;
+}
+
+struct step *step_of(const struct dataflow *dataflow, const struct ptx_statement *statement)
+{
+    for (size_t i = 0; statement && i < dataflow->kernel->function_count; i++) {
+        const struct ptx_function *source = &dataflow->kernel->functions[i]->symbol->function;
+        size_t index = source->statement_count ? statement->number - source->statements->number : 0;
+        if (index < source->statement_count)
+            return &dataflow->steps[dataflow->first_steps[i] + index];
+    }
+    return NULL;
+}
+
+const struct function *callee_of(const struct dataflow *dataflow,
+                                 const struct ptx_statement *statement)
+{
+    if (!statement_is(statement, "call"))
+        return NULL;
+    for (size_t i = 0; i < statement->operand_count; i++) {
+        if (statement->operands[i].kind != PTX_NAME)
+            continue;
+        const struct ptx_symbol *symbol = ptx_find(&dataflow->kernel->module->program,
+                                                   statement->scope, statement->operands[i].name);
+        bool is_function = symbol && symbol->kind == PTX_FUNCTION;
+        return is_function ? kernel_function_at(dataflow->kernel, function_address(symbol)) : NULL;
+    }
+    return NULL;
+}
+
+static void list_steps(struct dataflow *dataflow, struct arena *arena)
+{
+    const struct engine_kernel *kernel = dataflow->kernel;
+    dataflow->first_steps = arena_allocate(arena, (kernel->function_count + 1) * sizeof(size_t));
+    for (size_t i = 0; i < kernel->function_count; i++) {
+        dataflow->step_count += kernel->functions[i]->symbol->function.statement_count;
+        dataflow->first_steps[i + 1] = dataflow->step_count;
+    }
+    struct step *step = dataflow->steps =
+        arena_allocate(arena, dataflow->step_count * sizeof *dataflow->steps);
+    for (size_t i = 0; i < kernel->function_count; i++) {
+        const struct ptx_function *source = &kernel->functions[i]->symbol->function;
+        for (size_t j = 0; j < source->statement_count; j++)
+            step++->statement = &source->statements[j];
+    }
+}
+
+const struct dataflow *dataflow_of(struct engine_kernel *kernel)
+{
+    if (kernel->dataflow)
+        return kernel->dataflow;
+    struct arena *arena = &kernel->module->arena;
+    struct dataflow *dataflow = arena_allocate(arena, sizeof *dataflow);
+    dataflow->kernel = kernel;
+    list_steps(dataflow, arena);
+    read_definitions(dataflow, arena);
+    connect_steps(dataflow, arena);
+    trace_origins(dataflow);
+    for (size_t i = 0; i < kernel->site_count; i++)
+        kernel->sites[i]->step = step_of(dataflow, kernel->sites[i]->statement);
+    return kernel->dataflow = dataflow;
+}

@@ -1,0 +1,106 @@
+/* Member masks of *.sync instructions that do not match the lanes which come. */
+#include "emulator/probes/absence.h"
+#include "trace/kernel_defects.h"
+
+static const struct path *path_of(const struct warp *warp, unsigned lane)
+{
+    const struct path *path = warp->paths;
+    while (!(path->lanes >> lane & 1))
+        path++;
+    return path;
+}
+
+/* A lane that finds its partners there at once never waits. */
+static const struct ptx_statement *statement_of(const struct warp *warp, unsigned lane)
+{
+    const struct path *path = path_of(warp, lane);
+    bool has_waited = path != warp->path || path->state != PATH_READY;
+    return has_waited ? path->waits_at->statement : warp->stretch->end[-1].statement;
+}
+
+struct defect defect_of_mask(const struct warp *warp, uint32_t kind, unsigned lane, int other_lane)
+{
+    struct defect defect = {.kind = kind,
+                            .at = party_at(warp, lane, statement_of(warp, lane)),
+                            .frame = path_of(warp, lane)->frame,
+                            .values = {warp->meeting.members[lane]}};
+    defect.values[2] = !statement_is(defect.at.statement, "bar.warp");
+    if (other_lane < 0)
+        return defect;
+    bool has_mask = path_of(warp, other_lane)->state != PATH_AT_BARRIER;
+    defect.other = party_at(warp, other_lane, statement_of(warp, other_lane));
+    defect.values[1] = has_mask ? warp->meeting.members[other_lane] : 0;
+    return defect;
+}
+
+static uint32_t lanes_with_mask(const struct warp *warp, uint32_t mask)
+{
+    uint32_t lanes = 0, live = warp->live_lanes;
+    for (size_t lane = 0; lane < WARP_SIZE; lane++)
+        lanes |= (uint32_t)(((warp->meeting.members[lane] ^ mask) & live) == 0) << lane;
+    return lanes;
+}
+
+static uint32_t lanes_at_other_kinds(const struct warp *warp, uint32_t lanes,
+                                     const struct instruction *instruction)
+{
+    uint32_t others = 0;
+    FOR_EACH_LANE_IN (lane, lanes & ~warp->lanes)
+        others |= (uint32_t)(statement_of(warp, lane)->mnemonic != instruction->statement->mnemonic)
+                  << lane;
+    return others;
+}
+
+static void judge_group(struct warp *warp, const struct instruction *instruction, uint32_t group,
+                        uint32_t alike)
+{
+    unsigned lane = first_lane(group);
+    uint32_t mask = warp->meeting.members[lane], named = mask & warp->live_lanes;
+    uint32_t unmet = named & ~alike, exited = mask & warp->all_lanes & ~named;
+    unmet |= lanes_at_other_kinds(warp, named & alike, instruction);
+    struct defect defect;
+    if (group & ~mask) {
+        defect =
+            defect_of_mask(warp, TRACE_DEFECT_MASK_LACKS_CALLER, first_lane(group & ~mask), -1);
+    } else if (unmet) {
+        defect = defect_of_mask(warp, TRACE_DEFECT_MASK_UNMET, lane, (int)first_lane(unmet));
+    } else if (exited && statement_is(instruction->statement, "shfl")) {
+        defect = defect_of_mask(warp, TRACE_DEFECT_MASK_NAMES_EXITED, lane, -1);
+        defect.values[1] = exited;
+    } else {
+        return;
+    }
+    defect_note(warp->launch, &defect);
+}
+
+void masks_on_meeting(struct warp *warp, const struct probe_states *states,
+                      const struct instruction *instruction)
+{
+    (void)states;
+    uint32_t common = ALL_LANES;
+    for (size_t lane = 0; lane < WARP_SIZE; lane++)
+        common &= warp->meeting.members[lane];
+    if ((common & warp->lanes) == ALL_LANES)
+        return;
+    for (uint32_t rest = warp->lanes, alike; rest; rest &= ~alike) {
+        alike =
+            lanes_with_mask(warp, warp->meeting.members[first_lane(rest)]) & warp->meeting.lanes;
+        judge_group(warp, instruction, rest & alike, alike);
+    }
+}
+
+void masks_on_exit(struct warp *warp, const struct probe_states *states)
+{
+    const struct last_work *work = states->warp;
+    FOR_EACH_LANE_IN (lane, warp->waiting_lanes) {
+        FOR_EACH_LANE_IN (leaver, warp->meeting.members[lane] & warp->lanes & work->lanes) {
+            const struct site *site = work->sites[leaver];
+            if (!is_past(warp->launch, states->worker, statement_of(warp, lane), site->statement))
+                continue;
+            struct defect defect = defect_of_mask(warp, TRACE_DEFECT_MASK_BYPASSED, lane, -1);
+            defect.other = party_accessing(warp, leaver, site);
+            defect_note(warp->launch, &defect);
+            return;
+        }
+    }
+}

@@ -1,0 +1,195 @@
+/* Finds, from a launch's shape and arguments, a grid that stops less than a block short of its
+ * problem. Only such a launch is watched, to see whether it reaches the tail some other way. */
+#include "emulator/analysis/ranges.h"
+#include "emulator/probes/defects.h"
+#include "emulator/probes/probe.h"
+#include "trace/kernel_defects.h"
+
+struct suspicion {
+    struct defect defect;
+    const struct site *site;
+    _Atomic bool is_tail_touched;
+};
+
+/* One axis of a launch, seen from its first thread and from the one that would follow its last. */
+struct view {
+    struct launch *launch;
+    unsigned axis;
+    const struct range *first, *next;
+};
+
+static bool follows_axis(const struct value *value, unsigned axis)
+{
+    return value && (value->thread_axes & value->block_axes) >> axis & 1;
+}
+
+static bool is_short(const struct view *view, double covered, double size)
+{
+    const struct engine_launch *request = view->launch->request;
+    double for_a_block = covered / request->grid[view->axis];
+    return size >= covered + for_a_block / request->block[view->axis] &&
+           size < covered + for_a_block;
+}
+
+/* Whether the test is of index <= limit or its opposite, rather than of index < limit. */
+static bool includes_limit(const struct ptx_statement *test, bool is_index_first)
+{
+    bool splits_above = statement_is(test, "setp.le") || statement_is(test, "setp.gt") ||
+                        statement_is(test, "setp.ls") || statement_is(test, "setp.hi");
+    return splits_above == is_index_first;
+}
+
+/* The size that a test holds the thread's index against; 0 if it is no such test. */
+static double size_tested(const struct view *view, const struct definition *test, double *covered)
+{
+    bool is_index_first = follows_axis(test->in[0], view->axis);
+    size_t index = test->in[!is_index_first]->index, limit = test->in[is_index_first]->index;
+    if (statement_is(test->statement, "setp.eq") || statement_is(test->statement, "setp.ne") ||
+        view->first[index].low != 0 || view->first[index].high != 0 ||
+        !range_is_point(view->next[index]) || !range_is_point(view->first[limit]) ||
+        view->first[limit].low != view->next[limit].low)
+        return 0;
+    *covered = view->next[index].low;
+    return view->first[limit].low + includes_limit(test->statement, is_index_first);
+}
+
+/* A store, if there is one, whose address moves with the axis and stays in its allocation. */
+static const struct site *find_site(const struct view *view, struct object *object)
+{
+    const struct engine_kernel *kernel = view->launch->kernel;
+    const struct site *found = NULL;
+    for (size_t i = 0; i < kernel->site_count && (!found || found->kind == SITE_LOAD); i++) {
+        const struct site *site = kernel->sites[i];
+        if (!follows_axis(site->step->address, view->axis) || (found && site->kind == SITE_LOAD))
+            continue;
+        struct range first = address_range(view->first, site->step);
+        struct range next = address_range(view->next, site->step);
+        struct object own;
+        if (range_is_point(first) && range_is_point(next) && next.low > first.low &&
+            object_of_origin(view->launch, &site->step->address->origin, &own) ==
+                TRACE_SPACE_GLOBAL &&
+            first.low >= (double)own.start && next.low < (double)(own.start + own.bytes)) {
+            found = site;
+            *object = own;
+        }
+    }
+    return found;
+}
+
+/* With no test, an argument is taken for the size only if that many threads would use the
+ * allocation exactly. A row's length cannot be told from its pitch, so only the last axis counts.
+ */
+static double size_untested(const struct view *view, const struct site *site, struct object object,
+                            double covered)
+{
+    const struct launch *launch = view->launch;
+    const struct ptx_function *kernel = &launch->kernel->symbol->function;
+    double first = address_range(view->first, site->step).low;
+    double step = (address_range(view->next, site->step).low - first) / covered;
+    if (first != (double)object.start || site->step->address->block_axes >> view->axis != 1)
+        return 0;
+    for (size_t i = 0; i < kernel->parameter_count; i++) {
+        const struct ptx_variable *parameter = &kernel->parameters[i]->variable;
+        const struct value argument = {.number = (int64_t)parameter->address,
+                                       .bytes = parameter->size == 4 ? 4 : 8};
+        if (parameter->size == argument.bytes &&
+            (double)argument_value(launch, &argument) * step == (double)object.bytes)
+            return (double)argument_value(launch, &argument);
+    }
+    return 0;
+}
+
+static bool suspect(const struct view *view, struct suspicion *suspicion)
+{
+    const struct dataflow *dataflow = view->launch->kernel->dataflow;
+    const struct engine_launch *request = view->launch->request;
+    struct defect *defect = &suspicion->defect;
+    double covered = (double)request->grid[view->axis] * request->block[view->axis], size = 0;
+    bool is_tested = false;
+    for (size_t i = 0; i < dataflow->definition_count && !is_short(view, covered, size); i++) {
+        const struct definition *test = dataflow->definitions[i];
+        if (test->operation != OPERATION_COMPARE ||
+            follows_axis(test->in[0], view->axis) == follows_axis(test->in[1], view->axis))
+            continue;
+        is_tested = true;
+        size = size_tested(view, test, &covered);
+        defect->other.statement = test->statement;
+    }
+    if (is_tested && !is_short(view, covered, size))
+        return false;
+    const struct site *site = suspicion->site = find_site(view, &defect->object);
+    if (site && !is_tested)
+        size = size_untested(view, site, defect->object, covered);
+    if (!site || !is_short(view, covered, size))
+        return false;
+    defect->kind = TRACE_DEFECT_SHORT_GRID;
+    defect->at = (struct party){site->statement, .access = access_made_by(site), site->bytes};
+    defect->space = TRACE_SPACE_GLOBAL;
+    defect->address = (uint64_t)address_range(view->next, site->step).low;
+    defect->values[0] = view->axis;
+    defect->values[1] = (uint64_t)size;
+    defect->values[2] = (uint64_t)covered;
+    defect->values[3] = (uint64_t)address_range(view->first, site->step).low;
+    return true;
+}
+
+static void on_kernel_begin(struct engine_kernel *kernel, const struct probe_states *states)
+{
+    const struct dataflow *dataflow = dataflow_of(kernel);
+    uint8_t *axes = states->kernel;
+    for (size_t i = 0; i < kernel->site_count; i++) {
+        const struct step *step = kernel->sites[i]->step;
+        if (step->address)
+            *axes |= step->address->thread_axes & step->address->block_axes;
+    }
+    *axes &= ~dataflow->grid_size_axes;
+}
+
+static bool on_launch_begin(struct launch *launch, const struct probe_states *states)
+{
+    uint8_t axes = *(uint8_t *)states->kernel;
+    const struct range *first = axes ? ranges_of(launch, (struct coordinates){0}) : NULL;
+    FOR_EACH_LANE_IN (axis, axes) {
+        struct coordinates next = {0};
+        next.block[axis] = launch->request->grid[axis];
+        *(struct suspicion *)states->launch = (struct suspicion){0};
+        if (suspect(&(struct view){launch, axis, first, ranges_of(launch, next)}, states->launch))
+            return true;
+    }
+    return false;
+}
+
+static bool hears(const struct site *site, enum ptx_space space, bool is_resting)
+{
+    (void)site, (void)is_resting;
+    return space == PTX_GLOBAL;
+}
+
+static void on_access(struct warp *warp, const struct probe_states *states,
+                      const struct access *access)
+{
+    (void)warp;
+    struct suspicion *suspicion = states->launch;
+    if (access->site->kind == SITE_LOAD && suspicion->site->kind != SITE_LOAD)
+        return;
+    FOR_EACH_LANE_IN (lane, access->lanes)
+        if (suspicion->defect.address - access_address(access, lane) < access->site->bytes)
+            suspicion->is_tail_touched = true;
+}
+
+static void on_launch_end(struct launch *launch, const struct probe_states *states)
+{
+    const struct suspicion *suspicion = states->launch;
+    if (launch->status == ENGINE_OK && !suspicion->is_tail_touched)
+        defect_note(launch, &suspicion->defect);
+}
+
+const struct probe short_grid_probe = {
+    .kernel_state_size = sizeof(uint8_t),
+    .launch_state_size = sizeof(struct suspicion),
+    .hears = hears,
+    .on_kernel_begin = on_kernel_begin,
+    .on_launch_begin = on_launch_begin,
+    .on_launch_end = on_launch_end,
+    .on_access = on_access,
+};
