@@ -20,7 +20,7 @@ function evidenceText(name, value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value !== "number") return typeof value === "string" ? value : JSON.stringify(value);
   if (name.endsWith("_ns")) return time(value);
-  if (name.endsWith("share")) return percent(value);
+  if (/^(share|occupancy|efficiency)$/.test(name)) return percent(value);
   return name.endsWith("bytes") && value >= 1024 ? `${number(value)} (${size(value)})` : number(value);
 }
 
