@@ -11,17 +11,16 @@
 
 /* These bound memory, and keep time linear however many ranges overlap. */
 #define MOST_TOUCHES 8192
-#define STEPS_FOR_A_RANGE 128
-#define SPARE_STEPS (16 * (uint64_t)MOST_TOUCHES)
+#define STEPS_FOR_A_RANGE 40
+#define SPARE_STEPS 10000000
 #define REMEMBERED_GRAPHS 256
 #define REMEMBERED_LOSSES 64
-/* CUDA stages an asynchronous upload from pageable memory up to this size, and does not wait. */
-#define STAGED_BYTES (64 << 10)
 
 struct state {
     struct conflicts found;
     struct touches touches; /* a lane is a stream */
-    uint64_t steps_allowed;
+    uint64_t latest_touch;  /* a call's number */
+    uint64_t steps_allowed; /* besides the spare ones */
     LIST(struct mark) losses; /* pending work that is no longer among the touches */
     uint64_t checked_graphs[REMEMBERED_GRAPHS];
 };
@@ -91,11 +90,13 @@ static void thin_out(struct state *state, struct streams *streams)
     size_t before = state->touches.nodes.count;
     struct thinning thinning = {.state = state, .streams = streams};
     touches_keep(&state->touches, is_worth_keeping, &thinning);
-    while (thinning.count > before / 2) {
+    while (thinning.count > before / 3) {
         thinning = (struct thinning){state, streams, .kept_after = thinning.sum / thinning.count};
         touches_keep(&state->touches, is_worth_keeping, &thinning);
     }
-    state->steps_allowed = state->touches.steps + SPARE_STEPS;
+    touches_index(&state->touches);
+    if (state->touches.steps > state->steps_allowed + SPARE_STEPS)
+        state->steps_allowed = state->touches.steps - SPARE_STEPS + before;
 }
 
 static void check_losses(struct state *state, const struct meeting *meeting)
@@ -138,6 +139,10 @@ static void compare(struct process *process, const struct call *call, struct wor
     struct meeting meeting = {&process->streams, call->stream};
     bool is_graph = call->site->operation == TRACE_OP_GRAPH_LAUNCH;
     check_losses(state, &meeting);
+    if (state->latest_touch <= meeting.streams->all_assumed_done)
+        touches_clear(&state->touches);
+    if (call->stream)
+        state->latest_touch = call->number;
     for (const struct work_node *node = work.nodes; node < work.nodes + work.count; node++) {
         if (!call->stream || meeting.streams->uses_others || meeting.streams->has_several_devices)
             compare_node(process, state, &meeting, node, is_graph);
@@ -201,7 +206,7 @@ static bool may_be_awaited(struct process *process, const struct call *call, str
     if (operation == TRACE_OP_FILL || call->direction == TRACE_DEVICE_TO_DEVICE)
         return false;
     if (call->direction == TRACE_HOST_TO_DEVICE)
-        return record->bytes > STAGED_BYTES && !side_of(process, call, true);
+        return record->bytes > MOST_STAGED_BYTES && !side_of(process, call, true);
     return call->direction == TRACE_HOST_TO_HOST || !side_of(process, call, false);
 }
 
@@ -216,6 +221,8 @@ static void follow_graph_events(struct process *process, const struct call *call
 static void follow_work(struct process *process, const struct call *call)
 {
     struct streams *streams = &process->streams;
+    if (call->site->operation == TRACE_OP_LAUNCH && !call->record->work)
+        return;
     struct work work = footprints_of(process, call);
     bool is_graph = call->site->operation == TRACE_OP_GRAPH_LAUNCH;
     if ((is_graph && !work.is_known) || spans_devices(process, call)) {
@@ -230,6 +237,12 @@ static void follow_work(struct process *process, const struct call *call)
         follow_graph_events(process, call, work, TRACE_OP_EVENT_RECORD);
     if (may_be_awaited(process, call, work))
         order_assume(streams, (struct mark){call->stream, call->number}, NULL);
+}
+
+static bool has_pending_touches(struct process *process)
+{
+    const struct state *state = model_state(process, &conflicts_model);
+    return state->latest_touch > process->streams.all_assumed_done;
 }
 
 /* Nothing promises that freeing pinned memory, or a pool's, waits for the device. */
@@ -256,11 +269,11 @@ static void follow(struct process *process, const struct call *call)
     bool allocates = operation == TRACE_OP_ALLOCATE || operation == TRACE_OP_HOST_REGISTER;
     if (!call->succeeded || stream_is_capturing(call->stream))
         return;
-    if (call->stream && (call->queues_work || frees || allocates)) {
+    if (call->stream && (call->queues_work || frees || allocates))
         follow_work(process, call);
-    } else if (allocates || (frees && frees_at_once(process, call))) {
+    else if ((allocates || frees) && has_pending_touches(process) &&
+             (allocates || frees_at_once(process, call)))
         compare(process, call, footprints_of(process, call));
-    }
     if ((frees && !call->stream && call->record->object) ||
         (operation == TRACE_OP_OTHER && may_order_unseen(process, call->site)))
         order_assume_all_over(&process->streams, call->number);

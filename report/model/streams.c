@@ -169,6 +169,8 @@ static void wait_for_device(struct streams *streams, const struct call *call)
 {
     uint64_t device = call->record->device;
     stream_at(streams, TRACE_STREAM_LEGACY, call->record)->device_done = call->number;
+    if (!streams->has_several_devices)
+        streams->all_assumed_done = call->number;
     for (size_t i = 0; i < streams->pending.count; i++) {
         struct stream *stream = streams->pending.items[i];
         if (stream->device == device)
@@ -226,14 +228,15 @@ static void free_event(void *event)
 static void await_event(struct streams *streams, const struct call *call, uint64_t handle)
 {
     const struct event *event = find_event(streams, handle);
-    if (!event || call->stream->capture)
+    if (call->stream->capture)
         return;
-    if (event->captured_by) {
+    if (event && event->captured_by) {
         call->stream->capture = event->captured_by->capture;
-    } else {
-        order_implicitly(streams, call);
-        add_order(streams, call->stream, event->after.items, event->after.count);
+        return;
     }
+    order_implicitly(streams, call);
+    if (event)
+        add_order(streams, call->stream, event->after.items, event->after.count);
 }
 
 void streams_follow_event(struct streams *streams, const struct call *call,

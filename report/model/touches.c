@@ -105,14 +105,27 @@ void touches_search(struct touches *touches, const struct trace_range *range, to
         search_below(touches, touches->roots[false], &search);
 }
 
+void touches_clear(struct touches *touches)
+{
+    touches->nodes.count = touches->roots[0] = touches->roots[1] = 0;
+}
+
 void touches_keep(struct touches *touches, touch_filter *keep, void *context)
 {
+    size_t kept = 0;
+    for (size_t i = 0; i < touches->nodes.count; i++)
+        if (keep(context, &touches->nodes.items[i].touch))
+            touches->nodes.items[kept++] = touches->nodes.items[i];
+    touches->nodes.count = kept;
+}
+
+void touches_index(struct touches *touches)
+{
     size_t count = touches->nodes.count;
-    touches->nodes.count = touches->roots[0] = touches->roots[1] = 0;
+    touches_clear(touches);
     for (size_t i = 0; i < count; i++) {
         struct touch touch = touches->nodes.items[i].touch;
-        if (keep(context, &touch))
-            touches_add(touches, &touch);
+        touches_add(touches, &touch);
     }
 }
 

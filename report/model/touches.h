@@ -29,9 +29,12 @@ void touches_add(struct touches *touches, const struct touch *touch);
 void touches_search(struct touches *touches, const struct trace_range *range, touch_visitor *visit,
                     void *context);
 
-/* Drops those that the filter rejects. */
+/* Drops those that the filter rejects. The last of several such calls must be followed by the next
+ * function, before any other. */
 void touches_keep(struct touches *touches, touch_filter *keep, void *context);
+void touches_index(struct touches *touches);
 
+void touches_clear(struct touches *touches);
 void touches_free(struct touches *touches);
 
 #endif
