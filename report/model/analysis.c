@@ -36,6 +36,23 @@ static struct thread *thread_of(struct process *process, uint64_t number)
     return process->last_thread;
 }
 
+static void count_call(struct process *process, const struct call *call)
+{
+    struct thread *thread = call->thread;
+    bool launches = call->queues_work && call_is_launch(call);
+    bool waits = call_is_wait(call) || call_is_blocking_copy(call);
+    thread->operations += call->queues_work;
+    thread->launches += launches;
+    thread->waits += waits;
+    if (waits || call_blocks_for_pageable_memory(call) || call->site->operation == TRACE_OP_FREE)
+        thread->awaits_measured = false;
+    process->launches += launches;
+    process->measured_calls += (call->record->flags & TRACE_CALL_MEASURED) != 0;
+    process->report->refused_calls += call->was_refused;
+    process->successful_calls +=
+        call->succeeded && call->site->has_status && !call_is_last_error_query(call);
+}
+
 /* The rules see a call first, and so the state that it met. */
 static void judge_call(struct process *process, struct checks *checks,
                        const struct trace_call *record)
@@ -55,6 +72,9 @@ static void judge_call(struct process *process, struct checks *checks,
         call.direction = objects_direction(&process->objects, record);
     call.has_pageable_side =
         call_is_transfer(&call) && objects_is_pageable(&process->objects, &call);
+    call.thread->awaits_measured |= (record->flags & TRACE_CALL_MEASURED) != 0;
+    if (!call.thread->awaits_measured && !process_is_emulated(process))
+        call.spent_ns = record->duration_ns;
     call.site->calls++;
     call.site->queued += call.queues_work;
 
@@ -68,14 +88,7 @@ static void judge_call(struct process *process, struct checks *checks,
     failures_follow(&process->failures, &call);
     objects_follow(&process->objects, &call, process->launches);
     streams_follow(&process->streams, &call);
-    call.thread->operations += call.queues_work;
-    call.thread->launches += call.queues_work && call_is_launch(&call);
-    call.thread->waits += call_is_wait(&call) || call_is_blocking_copy(&call);
-    process->launches += call.queues_work && call_is_launch(&call);
-    process->measured_calls += (record->flags & TRACE_CALL_MEASURED) != 0;
-    process->report->refused_calls += call.was_refused;
-    process->successful_calls +=
-        call.succeeded && call.site->has_status && !call_is_last_error_query(&call);
+    count_call(process, &call);
 }
 
 static void take_record(struct process *process, struct checks *checks,

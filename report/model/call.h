@@ -9,6 +9,7 @@ struct thread {
     uint64_t launches;
     uint64_t waits;           /* blocking copies too */
     uint64_t explained;       /* a call whose failure has a finding that names the cause */
+    bool awaits_measured;     /* it has not waited since a launch that was replayed or patched */
     struct failure *unread;   /* failures that a last-error query could still report */
     struct failure *previous; /* that of its latest call, if that failed unread */
 };
@@ -17,8 +18,10 @@ struct call {
     const struct trace_call *record;
     struct site *site;
     struct thread *thread;
-    struct stream *stream;          /* NULL if it uses none */
-    uint64_t number;                /* 1, 2, ... within the process */
+    struct stream *stream; /* NULL if it uses none */
+    uint64_t number;       /* 1, 2, ... within the process */
+    /* Its duration; 0 on the CPU device, and if it may have waited for a replayed kernel. */
+    uint64_t spent_ns;
     enum trace_direction direction; /* of a copy; never "by address" */
     bool has_pageable_side;         /* of a copy between host and device, for certain */
     bool succeeded;

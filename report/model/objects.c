@@ -224,12 +224,29 @@ static void note_copied(struct objects *objects, uint64_t address)
     }
 }
 
+static struct leftovers *group_of(struct objects *objects, const struct object *object,
+                                  bool by_reset)
+{
+    const uint64_t key[] = {(uintptr_t)object->site->loop, object->class, object->memory, by_reset};
+    return table_at(&objects->leftovers, key, sizeof key, sizeof(struct leftovers));
+}
+
+void objects_excuse(struct objects *objects, struct object *object)
+{
+    if (!object->is_excused && object->released_by &&
+        object->released_by->operation == TRACE_OP_DEVICE_RESET) {
+        struct leftovers *group = group_of(objects, object, true);
+        group->count--;
+        group->bytes -= object->bytes;
+    }
+    object->is_excused = true;
+}
+
 static void leave_behind(struct objects *objects, const struct object *object, bool by_reset)
 {
-    if (object->is_misfreed)
+    if (object->is_excused)
         return;
-    const uint64_t key[] = {(uintptr_t)object->site->loop, object->class, object->memory, by_reset};
-    struct leftovers *group = table_at(&objects->leftovers, key, sizeof key, sizeof *group);
+    struct leftovers *group = group_of(objects, object, by_reset);
     if (!group->count || object->made < group->first_made) {
         group->site = object->site;
         group->first_made = object->made;
@@ -371,6 +388,13 @@ void objects_finish(struct objects *objects)
     for (struct map_entry *entry = NULL; (entry = map_next(&objects->by_handle, entry));)
         if (!((struct object *)entry->pointer)->released_by)
             leave_behind(objects, entry->pointer, false);
+    size_t kept = 0;
+    for (size_t i = 0; i < objects->leftovers.values.count; i++) {
+        struct leftovers *group = objects->leftovers.values.items[i];
+        if (group->count)
+            objects->leftovers.values.items[kept++] = group;
+    }
+    objects->leftovers.values.count = kept;
     LIST_SORT(objects->leftovers.values, by_creation);
 }
 

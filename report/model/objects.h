@@ -34,7 +34,6 @@ struct object {
     bool released_in_stream;
 
     /* What the rules know of it. */
-    bool is_misfreed; /* the program did try to free it, so it is no leak */
     bool is_used;
     bool is_placed;       /* managed memory: prefetched, advised on, or already reported */
     bool is_recorded;     /* an event */
@@ -46,6 +45,7 @@ struct object {
     /* For objects.c. */
     uint64_t launches; /* before it was made */
     bool was_reused;   /* it got the handle of one whose release was not yet recorded */
+    bool is_excused;
     bool in_ranges;
     bool uncopied_pinned;
     TAILQ_ENTRY(object) among_released;
@@ -101,6 +101,9 @@ enum trace_direction objects_direction(const struct objects *objects,
 
 /* Whether the host side of a transfer is certainly neither pinned nor managed. */
 bool objects_is_pageable(const struct objects *objects, const struct call *transfer);
+
+/* The program did try to free it, so it is no leak. */
+void objects_excuse(struct objects *objects, struct object *object);
 
 /* Turns what is still alive into leftovers, and orders those by creation. */
 void objects_finish(struct objects *objects);

@@ -8,12 +8,6 @@ void cost_add(const struct process *process, struct finding *finding, uint64_t n
     finding_text(finding, "timed_on", process->summary.device->label);
 }
 
-void cost_add_call_time(const struct process *process, struct finding *finding, uint64_t ns)
-{
-    if (!process_is_emulated(process) && !process->measured_calls)
-        cost_add(process, finding, ns);
-}
-
 void cost_describe(struct report *report, struct finding *finding, const char *name,
                    const char *words)
 {

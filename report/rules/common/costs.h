@@ -4,12 +4,8 @@
 
 #include "report/rules/rule.h"
 
-/* Adds time from the timeline. */
+/* Adds time from the timeline, or calls' `spent_ns`. */
 void cost_add(const struct process *process, struct finding *finding, uint64_t ns);
-
-/* Adds time spent inside calls, unless that is warpcheck's: on the CPU device, and in a process
- * whose kernels were replayed. */
-void cost_add_call_time(const struct process *process, struct finding *finding, uint64_t ns);
 
 /* If there is a cost, gives it as the evidence `name` and ends the detail with
  * "; WORDS 1.2 ms (measured on ...)". */

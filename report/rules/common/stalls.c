@@ -5,13 +5,14 @@
 #define FOR_MPI "before an MPI call"
 
 /* A turn in which warpcheck replayed or patched a kernel shows its time, not the program's. */
-static void add_times(struct process *process, struct stalls *stalls, const struct trace_call *wait)
+static void add_times(struct process *process, struct stalls *stalls, const struct call *call)
 {
+    const struct trace_call *wait = call->record;
     bool is_ours =
         process->measured_calls != stalls->measured_calls || wait->flags & TRACE_CALL_MEASURED;
     struct interval idle = timeline_idle_at(&process->timeline, wait->start_ns + wait->duration_ns);
     if (!is_ours) {
-        stalls->blocked_ns += wait->duration_ns;
+        stalls->blocked_ns += call->spent_ns;
         if (idle.start_ns != stalls->last_idle.start_ns)
             stalls->idle_ns += stalls->last_idle.end_ns - stalls->last_idle.start_ns;
     }
@@ -26,7 +27,7 @@ void stalls_add(struct process *process, struct stalls *stalls, const struct cal
     else
         stalls->operations += call->thread->operations - stalls->operations_after_last;
     stalls->operations_after_last = call->thread->operations + call->queues_work;
-    add_times(process, stalls, call->record);
+    add_times(process, stalls, call);
 }
 
 bool stalls_are_dense(const struct stalls *stalls)

@@ -27,7 +27,7 @@ static void watch_allocation(struct check *check, const struct call *call)
         loop->most_bytes = call->record->bytes;
     if (loop->pairs > loop->repeats) {
         loop->repeats++;
-        loop->spent_ns += call->record->duration_ns;
+        loop->spent_ns += call->spent_ns;
     }
 }
 
@@ -40,7 +40,7 @@ static void watch_free(struct check *check, const struct call *call)
     struct loop *loop = check_loop_state(check, object->site, sizeof *loop);
     loop->pairs++;
     loop->freed_by = call->site;
-    loop->spent_ns += call->record->duration_ns;
+    loop->spent_ns += call->spent_ns;
 }
 
 static void watch(struct check *check, const struct call *call)
@@ -70,7 +70,7 @@ static void judge(struct check *check)
         tally->memory = loop->memory;
         if (loop->most_bytes > tally->most_bytes)
             tally->most_bytes = loop->most_bytes;
-        cost_add_call_time(check->process, finding, loop->spent_ns);
+        cost_add(check->process, finding, loop->spent_ns);
     }
 }
 

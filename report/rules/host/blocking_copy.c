@@ -73,7 +73,7 @@ static void watch(struct check *check, const struct call *call)
         copies->pending = others.latest->latest;
     }
     copies->bytes += call->record->bytes;
-    copies->blocked_ns += call->record->duration_ns;
+    copies->blocked_ns += call->spent_ns;
     copies->most_streams =
         others.count > copies->most_streams ? others.count : copies->most_streams;
 }
@@ -93,7 +93,7 @@ static void judge(struct check *check)
         tally->bytes += copies->bytes;
         if (copies->most_streams > tally->most_streams)
             tally->most_streams = copies->most_streams;
-        cost_add_call_time(check->process, finding, copies->blocked_ns);
+        cost_add(check->process, finding, copies->blocked_ns);
     }
 }
 

@@ -20,6 +20,7 @@ enum pattern {
     ROUND_TRIPS,
     PIECES,
     SMALL_READ_BACK,
+    SMALL_UPLOAD,
     BUFFER_BY_BUFFER,
 };
 
@@ -66,8 +67,9 @@ static enum pattern pattern_of(const struct loop *loop)
     uint64_t copies = loop->copies.count;
     if (loop->after_launch * 2 <= copies)
         return loop->to_next_buffer * 2 > copies ? BUFFER_BY_BUFFER : PIECES;
-    bool is_small = loop->read_backs == copies && loop->sizes.most <= MOST_SMALL_BYTES;
-    return is_small ? SMALL_READ_BACK : ROUND_TRIPS;
+    if (loop->sizes.most > MOST_SMALL_BYTES)
+        return ROUND_TRIPS;
+    return loop->read_backs == copies ? SMALL_READ_BACK : SMALL_UPLOAD;
 }
 
 static void judge_loop(struct check *check, const struct loop *loop)
@@ -77,7 +79,7 @@ static void judge_loop(struct check *check, const struct loop *loop)
         return;
     enum pattern pattern = pattern_of(loop);
     const char *need = stalls_need_in_source(check->process, copies);
-    bool is_needless = (pattern == ROUND_TRIPS || pattern == PIECES) && !need;
+    bool is_needless = pattern != SMALL_READ_BACK && pattern != BUFFER_BY_BUFFER && !need;
     struct finding *finding = finding_at(check, copies->site, copies->site->repeater,
                                          is_needless ? SEVERITY_WARNING : SEVERITY_NOTE);
     if (!finding)
@@ -88,7 +90,7 @@ static void judge_loop(struct check *check, const struct loop *loop)
     tally->read_backs += loop->read_backs;
     tally->pattern = pattern;
     tally->need = need;
-    cost_add_call_time(check->process, finding, copies->blocked_ns);
+    cost_add(check->process, finding, copies->blocked_ns);
 }
 
 static void judge(struct check *check)
@@ -104,6 +106,8 @@ static void describe(struct report *report, struct finding *finding)
                         "overlap the kernels with cudaMemcpyAsync from pinned memory",
         [PIECES] = "gather the pieces and copy them once; cudaMemcpy2D copies strided rows",
         [SMALL_READ_BACK] = "if this tests for convergence, test only every few dozen steps",
+        [SMALL_UPLOAD] = "pass the values as kernel arguments, or use cudaMemsetAsync or the Async "
+                         "form of the copy, which need not wait for so few bytes",
         [BUFFER_BY_BUFFER] = "if the buffers are small, place them in one allocation and copy that",
     };
     const struct tally *tally = finding->tally;

@@ -16,6 +16,9 @@ static struct object *object_meant(const struct objects *objects, enum object_cl
     if (class == OBJECT_STREAM || class == OBJECT_EVENT)
         return objects_find(objects, class, handle);
     struct object *memory = objects_memory_at(objects, handle);
+    if (memory && memory->class == OBJECT_REGISTRATION && memory->released_by &&
+        class == OBJECT_MEMORY)
+        return NULL; /* plain host memory again */
     return memory ? memory : objects_find(objects, OBJECT_MEMORY, handle);
 }
 
@@ -80,7 +83,7 @@ static void watch(struct check *check, const struct call *call)
     if (!misuse_was_rejected(call) || !call->record->object)
         return;
     enum object_class class = class_released(call->site->operation);
-    const struct objects *objects = &check->process->objects;
+    struct objects *objects = &check->process->objects;
     struct object *object = object_meant(objects, class, call->record->object);
     bool is_memory = class == OBJECT_MEMORY || class == OBJECT_REGISTRATION;
     bool is_invalid =
@@ -90,7 +93,7 @@ static void watch(struct check *check, const struct call *call)
     if (!is_invalid)
         return;
     if (object)
-        object->is_misfreed = true;
+        objects_excuse(objects, object);
     struct finding *finding = misuse_finding(check, call, SEVERITY_ERROR);
     if (finding && object)
         describe_cause(check->report, finding, call, object);

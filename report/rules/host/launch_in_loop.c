@@ -122,7 +122,10 @@ static void add_evidence(struct check *check, struct finding *finding, const str
     uint64_t mean = loop->timed ? loop->work_ns / loop->timed : loop->instructions / loop->counted;
     finding_number(finding, loop->timed ? "mean_ns" : "mean_warp_instructions", mean);
     struct figure each = loop->timed ? figure_time(mean) : figure_count(mean, "warp instruction");
-    *(const char **)finding->tally = report_text(check->report, each.text);
+    bool is_emulated = process_is_emulated(check->process);
+    *(const char **)finding->tally =
+        report_format(check->report, "%s on average (%s)", each.text,
+                      is_emulated ? "counted on the CPU device" : "measured on the GPU");
 }
 
 static void judge_body(struct check *check, struct loop *const *body, size_t count)
@@ -179,8 +182,8 @@ static void describe(struct report *report, struct finding *finding)
     finding->message = report_format(report, "a loop launches %s over and over, and it is short",
                                      finding->kernel ? finding->kernel : "a kernel");
     finding->detail =
-        report_format(report, "%s launches; one of this kernel takes %s on average",
-                      figure_number(finding->count).text, *(const char **)finding->tally);
+        report_format(report, "%s launches; this one takes %s", figure_number(finding->count).text,
+                      *(const char **)finding->tally);
     finding->fix =
         "capture the loop's body in a CUDA graph, or batch several steps into one launch";
     finding->weight = (double)finding->count;

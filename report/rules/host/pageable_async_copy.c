@@ -8,13 +8,15 @@ struct copies {
 
 static void watch(struct check *check, const struct call *call)
 {
-    if (!call_blocks_for_pageable_memory(call) || !call->record->bytes)
+    /* Thrust means its copies to block. */
+    bool is_meant = call->site->chooser.library && !call->site->caller.library;
+    if (!call_blocks_for_pageable_memory(call) || !call->record->bytes || is_meant)
         return;
     struct copies *copies = check_loop_state(check, call->site, sizeof *copies);
     copies->site = call->site;
     copies->count++;
     copies->bytes += call->record->bytes;
-    copies->blocked_ns += call->record->duration_ns;
+    copies->blocked_ns += call->spent_ns;
     copies->reads_back |= call->direction == TRACE_DEVICE_TO_HOST;
 }
 
@@ -23,14 +25,14 @@ static void judge(struct check *check)
     for (size_t i = 0; i < check->loops.values.count; i++) {
         const struct copies *copies = check->loops.values.items[i];
         struct finding *finding =
-            finding_at(check, copies->site, copies->site->chooser, SEVERITY_WARNING);
+            finding_at(check, copies->site, copies->site->caller, SEVERITY_WARNING);
         if (!finding)
             continue;
         struct copies *tally = finding->tally;
         finding->count += copies->count;
         tally->bytes += copies->bytes;
         tally->reads_back |= copies->reads_back;
-        cost_add_call_time(check->process, finding, copies->blocked_ns);
+        cost_add(check->process, finding, copies->blocked_ns);
     }
 }
 
@@ -53,12 +55,13 @@ static void describe(struct report *report, struct finding *finding)
 
 const struct rule rule_pageable_async_copy = {
     .id = "pageable-async-copy",
-    .level = "warning; note if Thrust or CUB makes the copy",
+    .level = "warning",
     .summary = "An asynchronous copy blocks, because the host memory is pageable",
     .fires =
         "An asynchronous copy goes to pageable host memory, or comes from more of it than CUDA "
         "stages. On a GPU the finding gives the time inside the call.",
-    .quiet = "The host memory is pinned, registered or managed, or the upload is small.",
+    .quiet = "The host memory is pinned, registered or managed, or the upload is small. Thrust "
+             "makes the copy, and means it to block.",
     .thresholds =
         (const struct threshold[]){
             {MOST_STAGED_BYTES, "bytes or fewer make an upload small"},

@@ -13,6 +13,11 @@ static const char *remedy(const struct call *call)
 static void watch(struct check *check, const struct call *call)
 {
     const struct trace_call *record = call->record;
+    bool is_unseen =
+        (record->flags & (TRACE_CALL_FROM_CUPTI | TRACE_CALL_DRIVER)) == TRACE_CALL_FROM_CUPTI;
+    if (is_unseen && call->site->calls == 1 && !call->site->caller.library)
+        check_gap(check, "on calls that only CUPTI saw", "it does not report a program's variables",
+                  "leave the program unstripped, or link it with `-cudart shared`");
     /* cudaMemcpyToSymbol(table, table, ...) stages the values in the shadow, and works. */
     bool is_staging = record->flags & TRACE_CALL_SYMBOL && call->succeeded;
     if (!record->variable || is_staging)

@@ -28,13 +28,13 @@ static void watch(struct check *check, const struct call *call)
 static void judge(struct check *check)
 {
     struct process *process = check->process;
-    /* The work that would have used it may be what failed, or was never reached. */
-    if (process->has_execution_gap || process->has_kernel_fault || uses_are_missing(process))
-        return;
     if (process->summary.exited && !process->summary.exit_status && !process->reached_limit)
         for (struct map_entry *entry = NULL;
              (entry = map_next(&process->objects.by_handle, entry));)
             note_if_unused(check, entry->pointer);
+    /* What failed has a finding or an entry of its own, and may be what would have used it. */
+    if (process->has_execution_gap || process->has_kernel_fault || uses_are_missing(process))
+        return;
     for (size_t i = 0; i < check->loops.values.count; i++) {
         const struct unused *unused = check->loops.values.items[i];
         struct finding *finding =

@@ -48,7 +48,9 @@ CASE(freed_but_never_allocated)
 
 CASE(freed_after_a_reset)
 {
-    CHECK(cudaMalloc(&data, BYTES)); // note: memory-leak
+    float *other;
+    CHECK(cudaMalloc(&data, BYTES));
+    CHECK(cudaMalloc(&other, BYTES)); // note: memory-leak
     CHECK(cudaDeviceReset());
     cudaFree(data); // error: invalid-free
     puts("done");

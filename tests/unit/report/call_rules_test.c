@@ -88,10 +88,9 @@ static void a_gap_that_is_small_beside_the_work_is_no_finding(void **state)
 
 static void loops_of_copies_and_allocations(uint64_t launch_flags)
 {
-    CALL(1, TRACE_OP_LAUNCH, .stream = LEGACY, .flags = launch_flags);
     for (int step = 0; step < 20; step++) {
         allocate(3, TRACE_MEMORY_DEVICE);
-        CALL(4, TRACE_OP_LAUNCH, .stream = LEGACY);
+        CALL(4, TRACE_OP_LAUNCH, .stream = LEGACY, .flags = step < 5 ? launch_flags : 0);
         download(5, 0);
         download(6, TRACE_CALL_ASYNC);
         release(7);
@@ -112,13 +111,14 @@ static void findings_are_ranked_by_the_time_that_they_held_the_host(void **state
     assert_string_equal(text_at(fixture.json, "findings.2.rule"), "alloc-in-loop");
 }
 
-static void replayed_kernels_leave_calls_without_a_time(void **state)
+static void a_wait_for_a_replayed_kernel_is_no_cost(void **state)
 {
     (void)state;
     begin_trace(TRACE_MEASURE_COUNTERS);
     loops_of_copies_and_allocations(TRACE_CALL_MEASURED);
     assert_string_equal(verdicts("copy-in-loop"), "warning:5");
-    assert_null(at(first_finding("copy-in-loop"), "evidence.host_blocked_ns"));
+    assert_int_equal(number_at(first_finding("copy-in-loop"), "evidence.host_blocked_ns"),
+                     15 * 500);
     assert_string_equal(verdicts("unused-allocation"), "");
     assert_non_null(gap_about("unused-allocation"));
 }
@@ -267,6 +267,39 @@ static void mapped_device_memory_is_not_taken_for_pageable(void **state)
     assert_string_equal(verdicts("pageable-async-copy"), "warning:4");
 }
 
+static void a_librarys_read_back_warns_only_in_the_users_loop(void **state)
+{
+    (void)state;
+    begin_trace(TRACE_MEASURE_NONE);
+    allocate(3, TRACE_MEMORY_DEVICE);
+    for (unsigned i = 0; i <= 20; i++) {
+        const struct trace_frame frames[] = {
+            {.file = text("/venv/lib/python3/site-packages/arrays/item.py"), .line = 400},
+            {.file = text(SCRIPT), .line = i < 20 ? 5 : 7},
+        };
+        write_call((struct trace_call){.stack = write_stack(frames, 2),
+                                       .operation = TRACE_OP_COPY,
+                                       .stream = LEGACY,
+                                       .object = HOST,
+                                       .source = MEMORY + i,
+                                       .bytes = 4,
+                                       .direction = TRACE_DEVICE_TO_HOST,
+                                       .flags = TRACE_CALL_ASYNC});
+    }
+    make_report();
+    assert_string_equal(verdicts("copy-in-loop"), "warning:5");
+    assert_string_equal(verdicts("pageable-async-copy"), "note:7");
+}
+
+static void variables_are_unknown_where_only_cupti_sees_the_runtime(void **state)
+{
+    (void)state;
+    begin_trace(TRACE_MEASURE_TIMELINE);
+    download(3, TRACE_CALL_FROM_CUPTI);
+    make_report();
+    assert_non_null(gap_about("symbol-copy"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -274,7 +307,7 @@ int main(void)
         TEST(long_idle_gaps_are_put_at_the_call_that_ends_them),
         TEST(a_gap_that_is_small_beside_the_work_is_no_finding),
         TEST(findings_are_ranked_by_the_time_that_they_held_the_host),
-        TEST(replayed_kernels_leave_calls_without_a_time),
+        TEST(a_wait_for_a_replayed_kernel_is_no_cost),
         TEST(an_address_or_handle_given_out_again_is_a_new_object),
         TEST(a_use_that_the_gpu_accepts_is_still_found),
         TEST(but_not_where_the_driver_may_have_reused_it_unseen),
@@ -285,6 +318,8 @@ int main(void)
         TEST(events_that_others_record_are_not_misused),
         TEST(a_copy_does_not_starve_another_threads_stream),
         TEST(mapped_device_memory_is_not_taken_for_pageable),
+        TEST(a_librarys_read_back_warns_only_in_the_users_loop),
+        TEST(variables_are_unknown_where_only_cupti_sees_the_runtime),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
