@@ -111,7 +111,7 @@ bool coverage_of_kernel(struct report *report, const struct rule *rule, const st
 {
     if (kernel->source == SOURCE_NONE || kernel->source == SOURCE_TIMELINE)
         return false;
-    if (rule->can_judge(kernel))
+    if (!rule->can_judge || rule->can_judge(kernel))
         return true;
     if (!(report->disabled & rule_bit(rule)))
         report_gap(report, report_format(report, "%s on %s", rule->id, kernel->name),

@@ -95,6 +95,8 @@ static void take(struct process *process, const struct trace_record *record)
         .variable = variable_name(process, process_text(process, added.object_name)),
         .text = process_text(process, added.text),
     };
+    if (added.kind == TRACE_DEFECT_STRAY)
+        defect->text = variable_name(process, defect->text);
     find_allocation(process, defect);
 }
 

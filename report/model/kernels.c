@@ -4,6 +4,7 @@
 
 #include "report/base/figures.h"
 #include "report/model/process.h"
+#include "report/model/profiles.h"
 
 #define MOST_NAMES_LISTED 5
 
@@ -136,6 +137,38 @@ static void add_site_counts(struct process *process, const struct trace_site_cou
     site->counts.reused += earlier.reused;
 }
 
+struct kernel_site *kernels_profiled_site(struct process *process,
+                                          const struct trace_site_profile *profile)
+{
+    struct kernel_use *use = use_of(process, process_text(process, profile->kernel));
+    struct kernel *kernel = kernel_of(process, use, SOURCE_EMULATOR);
+    const uint64_t key[] = {profile->instruction, profile->kind};
+    struct kernel_site *site = table_at(&kernel->profiled_sites, key, sizeof key, sizeof *site);
+    if (!site->counts.kind) {
+        *site = kernel_site_at(process, kernel->mangled, &profile->place, 1);
+        site->counts.instruction = profile->instruction;
+        site->counts.kind = profile->kind;
+    }
+    return site;
+}
+
+const struct kernel_site *kernel_profile_of(const struct kernel *kernel,
+                                            const struct kernel_site *site,
+                                            enum trace_profile_kind kind)
+{
+    const uint64_t key[] = {site->counts.instruction, kind};
+    return table_find(&kernel->profiled_sites, key, sizeof key);
+}
+
+const struct kernel *kernels_counted(const struct process *process, const char *mangled)
+{
+    const struct kernel_use *use = table_find(&process->kernels, &mangled, sizeof mangled);
+    for (int source = SOURCE_EMULATOR; use && source <= SOURCE_LINES; source++)
+        if (use->by_source[source])
+            return use->by_source[source];
+    return NULL;
+}
+
 static void add_activity(struct process *process, const struct trace_activity *activity)
 {
     const char *mangled = process_text(process, activity->kernel);
@@ -164,13 +197,17 @@ void kernels_add(struct process *process, const struct trace_record *record)
 }
 
 /* Launches inside graphs are measured but are no calls; others are calls but are not measured. */
-static void add_launches(const struct kernel_use *use)
+static void add_launches(struct process *process, const struct kernel_use *use)
 {
+    const struct resources resources = resources_of(process, use->mangled);
     for (int source = 0; source <= SOURCE_TIMELINE; source++) {
         struct kernel *kernel = use->by_source[source];
         if (!kernel)
             continue;
         uint64_t measured = use->measured_launches[source];
+        kernel->chip = chip_of(process);
+        kernel->is_debug = resources.is_debug;
+        kernel->spilled_bytes = resources.spilled_bytes;
         kernel->measured_launches += measured;
         kernel->launches += use->launches > measured ? use->launches : measured;
         if (!kernel->launch)
@@ -214,7 +251,7 @@ void kernels_end_process(struct process *process)
         /* A kernel in a graph has no launch call of its own. */
         if (!use->launch && use->counted.stack)
             use->launch = sites_find(process, &use->counted);
-        add_launches(use);
+        add_launches(process, use);
     }
     /* With no counts at all, the rules themselves are listed. */
     if (uncounted && process->has_kernel_counts)
@@ -231,7 +268,10 @@ const char *kernel_provenance(struct report *report, const struct kernel *kernel
 
 void kernels_free(struct report *report)
 {
-    for (size_t i = 0; i < report->kernels.values.count; i++)
-        table_free(&((struct kernel *)report->kernels.values.items[i])->sites);
+    for (size_t i = 0; i < report->kernels.values.count; i++) {
+        struct kernel *kernel = report->kernels.values.items[i];
+        table_free(&kernel->sites);
+        table_free(&kernel->profiled_sites);
+    }
     table_free(&report->kernels);
 }

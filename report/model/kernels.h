@@ -3,7 +3,9 @@
 #ifndef REPORT_MODEL_KERNELS_H
 #define REPORT_MODEL_KERNELS_H
 
+#include "report/model/chips.h"
 #include "report/model/sites.h"
+#include "trace/profiles.h"
 
 #define WARP_SIZE 32
 #define SECTOR_BYTES 32
@@ -19,10 +21,11 @@ enum kernel_source {
 
 /* One instruction; from SOURCE_COUNTERS, all the kernel's instructions of one kind. */
 struct kernel_site {
-    struct trace_site_counts counts; /* its ids mean nothing here */
-    const char *function;            /* the function of a cubin that holds it */
-    struct location_list locations;  /* empty without line information */
-    const struct location *line;     /* the first of those outside toolkit headers, or NULL */
+    struct trace_site_counts counts;       /* its ids mean nothing here */
+    const char *function;                  /* the function of a cubin that holds it */
+    struct location_list locations;        /* empty without line information */
+    const struct location *line;           /* the first of those outside toolkit headers, or NULL */
+    uint64_t values[TRACE_PROFILE_VALUES]; /* of a profiled one */
 };
 
 struct kernel {
@@ -38,7 +41,11 @@ struct kernel {
     uint64_t measured_launches;
     uint64_t measured; /* bit i: metrics[i] was measured */
     uint64_t metrics[TRACE_METRIC_COUNT];
-    struct table sites; /* struct kernel_site */
+    struct table sites;          /* struct kernel_site */
+    struct table profiled_sites; /* likewise, with the kinds of trace/profiles.h */
+    const struct chip *chip;     /* NULL if unknown */
+    bool is_debug;               /* these two are known on the CPU device */
+    uint64_t spilled_bytes;
 
     /* The shapes of the measured launches, summed. */
     uint64_t blocks, warps, threads;
@@ -56,6 +63,18 @@ struct kernel kernel_named(struct process *process, const char *mangled, const s
 /* An instruction with no counts, from the ids of its place and of the calls that led there. */
 struct kernel_site kernel_site_at(struct process *process, const char *mangled,
                                   const uint64_t *places, size_t count);
+
+/* The site that a profile adds to. */
+struct kernel_site *kernels_profiled_site(struct process *process,
+                                          const struct trace_site_profile *profile);
+
+/* The profile of one of kernel->sites, or NULL. */
+const struct kernel_site *kernel_profile_of(const struct kernel *kernel,
+                                            const struct kernel_site *site,
+                                            enum trace_profile_kind kind);
+
+/* For a rule that judges a process: the kernel's counts so far, or NULL if it has none. */
+const struct kernel *kernels_counted(const struct process *process, const char *mangled);
 
 /* Takes a kernel's counts, a site's, or an activity record. */
 void kernels_add(struct process *process, const struct trace_record *record);

@@ -6,6 +6,8 @@
 
 extern const struct model defects_model;
 extern const struct model jobs_model;
+extern const struct model profiles_model;
+extern const struct model tails_model;
 extern const struct model footprints_model;
 extern const struct model conflicts_model;
 extern const struct model uses_model;
@@ -23,6 +25,8 @@ static const struct model *const all_models[] = {
     &uses_model,
     &history_model,
     &lanes_model,
+    &profiles_model,
+    &tails_model,
     NULL,
     /* clang-format on */
 };

@@ -10,7 +10,7 @@ const struct defect *next_defect(const struct check *check, uint64_t kind,
     const struct table *defects = defects_of(check->process);
     for (size_t i = previous ? previous->index + 1 : 0; i < defects->values.count; i++) {
         const struct defect *defect = defects->values.items[i];
-        if (defect->record.kind == kind)
+        if (kind == ANY_DEFECT || defect->record.kind == kind)
             return defect;
     }
     return NULL;
@@ -60,6 +60,8 @@ const char *defect_object(struct report *report, const struct defect *defect)
     if (defect->variable)
         return report_format(report, "%s variable `%s`", defect_space_name(defect),
                              defect->variable);
+    if (record->space == TRACE_SPACE_LOCAL && record->object_bytes)
+        return "a local array";
     if (record->space == TRACE_SPACE_GLOBAL && record->object_bytes)
         return report_format(report, "an allocation of %s",
                              figure_count(record->object_bytes, "byte").text);

@@ -24,6 +24,9 @@ const struct defect *next_defect(const struct check *check, uint64_t kind,
 struct finding *finding_of_defect(struct check *check, const struct defect *defect,
                                   enum severity severity, const char *other_label);
 
+/* Every defect of the process, in order, for a rule that has several kinds. */
+#define ANY_DEFECT 0
+
 /* "thread 5 of block (1,2)", with as many coordinates as the launch has dimensions. */
 const char *defect_thread(struct report *report, const struct defect *defect,
                           const struct trace_party *party);

@@ -1,5 +1,6 @@
 #include "report/rules/common/hot_lines.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,19 +27,20 @@ static void add_to_line(struct hot_line *line, const struct kernel_site *site, u
     line->waste += waste;
     line->kinds |= 1U << site->counts.kind;
     line->sum.requests += site->counts.requests;
+    line->sum.threads += site->counts.threads;
     line->sum.actual += site->counts.actual;
     line->sum.ideal += site->counts.ideal;
     line->sum.divergent += site->counts.divergent;
     line->sum.reused += site->counts.reused;
 }
 
-struct hot_lines hot_lines_find(struct report *report, const struct kernel *kernel,
-                                waste_function *waste_of)
+static struct hot_lines find_among(struct report *report, const struct kernel *kernel,
+                                   const struct table *sites, waste_function *waste_of)
 {
     struct hot_lines hot = {0};
     struct table by_place = {0};
-    for (size_t i = 0; i < kernel->sites.values.count; i++) {
-        const struct kernel_site *site = kernel->sites.values.items[i];
+    for (size_t i = 0; i < sites->values.count; i++) {
+        const struct kernel_site *site = sites->values.items[i];
         uint64_t waste = waste_of(kernel, site);
         if (!waste)
             continue;
@@ -52,6 +54,29 @@ struct hot_lines hot_lines_find(struct report *report, const struct kernel *kern
     table_free(&by_place);
     LIST_SORT(hot.lines, by_waste);
     return hot;
+}
+
+struct hot_lines hot_lines_find(struct report *report, const struct kernel *kernel,
+                                waste_function *waste_of)
+{
+    return find_among(report, kernel, &kernel->sites, waste_of);
+}
+
+struct hot_lines hot_lines_profiled(struct report *report, const struct kernel *kernel,
+                                    waste_function *waste_of)
+{
+    return find_among(report, kernel, &kernel->profiled_sites, waste_of);
+}
+
+double share_of_instructions(const struct kernel *kernel, uint64_t warp_instructions)
+{
+    return fmin(1, ratio_of(warp_instructions, kernel->metrics[TRACE_WARP_INSTRUCTIONS]));
+}
+
+bool kernel_is_tiny(const struct kernel *kernel)
+{
+    return ratio_of(kernel->metrics[TRACE_WARP_INSTRUCTIONS], kernel->measured_launches) <
+           LEAST_INSTRUCTIONS;
 }
 
 void hot_lines_relate(struct finding *finding, const struct hot_lines *hot, size_t first,
@@ -113,7 +138,8 @@ static uint64_t total_units(const struct access_rule *rule, const struct kernel 
 }
 
 static void describe_line(const struct access_rule *rule, struct report *report,
-                          struct finding *finding, const struct hot_line *line, double share)
+                          const struct kernel *kernel, struct finding *finding,
+                          const struct hot_line *line, double share)
 {
     const char *access = line->kinds == 1U << rule->load    ? "load"
                          : line->kinds == 1U << rule->store ? "store"
@@ -132,7 +158,7 @@ static void describe_line(const struct access_rule *rule, struct report *report,
     finding_ratio(finding, "share", share);
     if (hot_line_stride(line))
         finding_number(finding, "stride_bytes", hot_line_stride(line));
-    rule->describe(report, finding, line, access);
+    rule->describe(report, kernel, finding, line, access);
 }
 
 /* The kernel as a whole decides, so that counters and lines agree and many small lines add up. */
@@ -149,13 +175,14 @@ void access_judge(const struct access_rule *rule, struct check *check, const str
 
     for (size_t i = 0; i < shown && i < hot.lines.count; i++) {
         const struct hot_line *line = &hot.lines.items[i];
-        bool is_harmless = !is_costly || (rule->is_harmless && rule->is_harmless(line));
+        bool is_harmless = !is_costly || (rule->is_harmless && rule->is_harmless(kernel, line));
         struct finding *finding = finding_in_kernel(check, kernel, line->worst,
                                                     is_harmless ? SEVERITY_NOTE : SEVERITY_WARNING,
                                                     line->sum.requests, (double)line->waste);
         if (!finding)
             continue;
-        describe_line(rule, check->report, finding, line, ratio_of(line->waste, total));
+        finding->wasted = (double)line->waste;
+        describe_line(rule, check->report, kernel, finding, line, ratio_of(line->waste, total));
         if (!is_costly)
             finding->detail = report_format(check->report, "%s, but little beside its other work",
                                             finding->detail);

@@ -8,6 +8,8 @@
 #define LEAST_EXCESS_SHARE 0.1
 /* Excess sectors or wavefronts for each of the kernel's instructions. */
 #define LEAST_COSTLY_EXCESS 0.01
+/* Warp instructions in a launch; with fewer, it lasts no longer than it takes to start. */
+#define LEAST_INSTRUCTIONS 1000
 
 /* The wasteful instructions of one line; without line information, those of the whole kernel. */
 struct hot_line {
@@ -30,6 +32,13 @@ typedef uint64_t waste_function(const struct kernel *kernel, const struct kernel
 struct hot_lines hot_lines_find(struct report *report, const struct kernel *kernel,
                                 waste_function *waste_of);
 
+/* The same among the profiled sites, which only the CPU device gives. */
+struct hot_lines hot_lines_profiled(struct report *report, const struct kernel *kernel,
+                                    waste_function *waste_of);
+
+double share_of_instructions(const struct kernel *kernel, uint64_t warp_instructions);
+bool kernel_is_tiny(const struct kernel *kernel);
+
 /* Lists the lines from `first` on as related, as far as they matter. */
 void hot_lines_relate(struct finding *finding, const struct hot_lines *hot, size_t first,
                       const char *label);
@@ -44,10 +53,10 @@ struct access_rule {
     const char *unit;   /* "sector" */
     const char *memory; /* "global" */
     waste_function *waste_of;
-    bool (*is_harmless)(const struct hot_line *line); /* may be NULL */
+    bool (*is_harmless)(const struct kernel *kernel, const struct hot_line *line); /* may be NULL */
     /* Sets the message and the fix. */
-    void (*describe)(struct report *report, struct finding *finding, const struct hot_line *line,
-                     const char *access);
+    void (*describe)(struct report *report, const struct kernel *kernel, struct finding *finding,
+                     const struct hot_line *line, const char *access);
 };
 
 bool access_can_judge(const struct access_rule *rule, const struct kernel *kernel);

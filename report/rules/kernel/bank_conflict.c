@@ -61,10 +61,10 @@ static const char *advise(struct report *report, struct finding *finding,
         cause, figure_number(element).text);
 }
 
-static void describe(struct report *report, struct finding *finding, const struct hot_line *line,
-                     const char *access)
+static void describe(struct report *report, const struct kernel *kernel, struct finding *finding,
+                     const struct hot_line *line, const char *access)
 {
-    (void)access;
+    (void)kernel, (void)access;
     const struct trace_site_counts *worst = &line->worst->counts;
     double ways = ratio_of(worst->actual, worst->ideal);
     if (worst->worst && worst->requests)

@@ -2,6 +2,7 @@
 
 #define LEAST_RATIO 2
 #define LEAST_REUSED_SHARE 0.75
+#define LEAST_LOOKUPS 4
 
 static uint64_t waste_of(const struct kernel *kernel, const struct kernel_site *site)
 {
@@ -21,8 +22,21 @@ static bool is_reused(const struct hot_line *line)
     return ratio_of(line->sum.reused, line->waste) >= LEAST_REUSED_SHARE;
 }
 
-static void describe(struct report *report, struct finding *finding, const struct hot_line *line,
-                     const char *access)
+/* As in the x[column[i]] of a sparse product. */
+static bool is_cached_lookup(const struct kernel *kernel, const struct hot_line *line)
+{
+    const struct kernel_site *reread = kernel_profile_of(kernel, line->worst, TRACE_PROFILE_REREAD);
+    return reread && line->kinds == 1U << TRACE_SITE_GLOBAL_LOAD && !hot_line_stride(line) &&
+           ratio_of(reread->values[1], reread->values[2]) >= LEAST_LOOKUPS;
+}
+
+static bool is_harmless(const struct kernel *kernel, const struct hot_line *line)
+{
+    return is_reused(line) || is_cached_lookup(kernel, line);
+}
+
+static void describe(struct report *report, const struct kernel *kernel, struct finding *finding,
+                     const struct hot_line *line, const char *access)
 {
     uint64_t stride = hot_line_stride(line);
     const char *advice = "let adjacent lanes (threadIdx.x) touch adjacent elements, or stage the "
@@ -31,6 +45,9 @@ static void describe(struct report *report, struct finding *finding, const struc
         finding_number(finding, "reused_sectors", line->sum.reused);
         advice = "the warp's next accesses use the rest of these sectors, so the cache hides most "
                  "of the cost; one array for each field, or one wide access, avoids it";
+    } else if (is_cached_lookup(kernel, line)) {
+        advice = "lanes look up scattered elements of an array that is read many times over, so "
+                 "the cache hides most of the cost; sorting the indices lowers it";
     }
     if (stride && stride <= line->worst->counts.lane_bytes && !is_reused(line)) {
         stride = 0;
@@ -49,7 +66,7 @@ static const struct access_rule sectors = {
     .unit = "sector",
     .memory = "global",
     .waste_of = waste_of,
-    .is_harmless = is_reused,
+    .is_harmless = is_harmless,
     .describe = describe,
 };
 
@@ -65,8 +82,8 @@ static void judge_kernel(struct check *check, const struct kernel *kernel)
 
 const struct rule rule_uncoalesced_access = {
     .id = "uncoalesced-access",
-    .level = "warning; note if the warp's next accesses use the rest, or the kernel mostly does "
-             "other work",
+    .level = "warning; note if the warp's next accesses use the rest, if it looks up a table, or "
+             "if the kernel mostly does other work",
     .summary = "A warp's global-memory access is spread over too many sectors",
     .fires = "Loads or stores touch several times the 32-byte sectors that their bytes need, and "
              "that matters to the kernel. Only the CPU device sees addresses, and so the stride "
@@ -79,6 +96,7 @@ const struct rule rule_uncoalesced_access = {
             {LEAST_RATIO, "times the ideal sectors, or more"},
             {LEAST_EXCESS_SHARE, "of the kernel's sectors, or more, are that excess"},
             {LEAST_REUSED_SHARE, "of the excess used by the warp's next accesses makes it a note"},
+            {LEAST_LOOKUPS, "reads of each byte, by a load with no stride, make it a note"},
             {LEAST_COSTLY_EXCESS, "excess sectors for each instruction; fewer make it a note"},
             {0, NULL},
         },

@@ -65,6 +65,7 @@ static void describe(struct report *report, struct finding *finding, const struc
     }
     finding->fix = "let the lanes of a warp take the same path: give the work to adjacent threads, "
                    "or sort it by kind or length";
+    finding->wasted = (double)hot->waste / WARP_SIZE;
     finding_ratio(finding, "active_threads", active);
     finding_number(finding, "branches", line->sum.requests);
     finding_number(finding, "divergent_branches", line->sum.divergent);

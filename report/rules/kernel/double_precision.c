@@ -1,0 +1,105 @@
+#include <stdlib.h>
+
+#include "report/rules/common/hot_lines.h"
+
+#define LEAST_SHARE 0.02
+
+static uint64_t fp64_of(const struct kernel *kernel, const struct kernel_site *site)
+{
+    (void)kernel;
+    return site->counts.kind == TRACE_PROFILE_FP64 ? site->counts.threads : 0;
+}
+
+static uint64_t round_trips_of(const struct kernel *kernel, const struct kernel_site *site)
+{
+    (void)kernel;
+    return site->counts.kind == TRACE_PROFILE_ROUND_TRIP ? site->counts.threads : 0;
+}
+
+static void describe(struct report *report, struct finding *finding, const struct kernel *kernel,
+                     double share)
+{
+    const struct chip *chip = kernel->chip;
+    finding->detail = report_format(report, "%s of this kernel's instructions are FP64",
+                                    figure_percent(share).text);
+    if (chip) {
+        finding->detail = report_format(
+            report, "%s, which %s at 1/%u of the FP32 rate%s", finding->detail,
+            kernel->source == SOURCE_EMULATOR ? "an H100 runs" : "this GPU runs",
+            chip->fp32_per_fp64,
+            kernel->source == SOURCE_EMULATOR ? " and most desktop GPUs at 1/64" : "");
+        finding_number(finding, "fp32_per_fp64", chip->fp32_per_fp64);
+    }
+    finding_ratio(finding, "share", share);
+    hot_lines_credit(report, finding, kernel, NULL);
+}
+
+static bool can_judge(const struct kernel *kernel)
+{
+    return kernel_has(kernel, TRACE_FP64_THREAD_INSTRUCTIONS) &&
+           kernel_has(kernel, TRACE_THREAD_INSTRUCTIONS);
+}
+
+/* False if the floats that are widened are too few to matter. */
+static bool judge_round_trips(struct check *check, const struct kernel *kernel, double share)
+{
+    struct hot_lines hot = hot_lines_profiled(check->report, kernel, round_trips_of);
+    /* Each narrowing stands for a widening and some arithmetic too. */
+    bool matters =
+        hot.lines.count && !kernel_is_tiny(kernel) &&
+        3 * ratio_of(hot.waste, kernel->metrics[TRACE_THREAD_INSTRUCTIONS]) >= LEAST_SHARE;
+    struct finding *finding =
+        matters ? finding_in_kernel(check, kernel, hot.lines.items[0].worst, SEVERITY_WARNING,
+                                    hot.lines.items[0].sum.requests, (double)hot.waste)
+                : NULL;
+    if (finding) {
+        finding->message = "floats are widened to double and narrowed again";
+        finding->fix = "write constants as 0.5f, and keep parameters and functions in float";
+        finding->wasted = share * (double)kernel->metrics[TRACE_WARP_INSTRUCTIONS];
+        hot_lines_relate(finding, &hot, 1, "the same fault");
+        describe(check->report, finding, kernel, share);
+    }
+    free(hot.lines.items);
+    return matters;
+}
+
+static void judge_kernel(struct check *check, const struct kernel *kernel)
+{
+    static const struct kernel_site whole_kernel;
+    uint64_t count = kernel->metrics[TRACE_FP64_THREAD_INSTRUCTIONS];
+    double share = ratio_of(count, kernel->metrics[TRACE_THREAD_INSTRUCTIONS]);
+    if (!count || judge_round_trips(check, kernel, share) || share < LEAST_SHARE)
+        return;
+    struct hot_lines hot = hot_lines_profiled(check->report, kernel, fp64_of);
+    struct finding *finding =
+        finding_in_kernel(check, kernel, hot.lines.count ? hot.lines.items[0].worst : &whole_kernel,
+                          SEVERITY_NOTE, count, (double)count);
+    if (finding) {
+        finding->message = "double-precision arithmetic";
+        finding->fix = "use float where its precision is enough";
+        describe(check->report, finding, kernel, share);
+    }
+    free(hot.lines.items);
+}
+
+const struct rule rule_double_precision = {
+    .id = "double-precision",
+    .level = "note; warning if floats are widened and narrowed again",
+    .summary = "A kernel computes in double precision",
+    .fires = "FP64 arithmetic is more than a trifle of the kernel. It is a warning where a double "
+             "is computed from floats and turned back into one, as a constant without its `f` "
+             "causes; only the CPU device sees that.",
+    .quiet = "The kernel stays in float. A sum that is kept in a double over a loop gets only the "
+             "note.",
+    .thresholds =
+        (const struct threshold[]){
+            {LEAST_SHARE, "of the kernel's instructions, or more"},
+            {LEAST_INSTRUCTIONS, "warp instructions in a launch; fewer get only the note"},
+            {0, NULL},
+        },
+    .bad = "y[i] = 0.1 * x[i] + 0.7;\n",
+    .good = "y[i] = 0.1f * x[i] + 0.7f;\n",
+    .needs = EVIDENCE_KERNEL_COUNTS,
+    .can_judge = can_judge,
+    .judge_kernel = judge_kernel,
+};

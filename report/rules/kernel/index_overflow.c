@@ -1,0 +1,101 @@
+#include <math.h>
+
+#include "report/rules/common/defect_findings.h"
+#include "trace/kernel_defects.h"
+
+#define WIDEN_IT                                                                                   \
+    "compute the index in 64 bits from its first product on: (size_t)blockIdx.x * blockDim.x + "   \
+    "threadIdx.x"
+
+static uint64_t largest_index(const struct trace_defect *record)
+{
+    return record->values[0] ? INT32_MAX : UINT32_MAX;
+}
+
+static void describe_wrap(struct report *report, struct finding *finding,
+                          const struct defect *defect)
+{
+    const struct trace_defect *record = &defect->record;
+    const char *thread = defect_thread(report, defect, &record->at);
+    const struct figure largest = figure_number(largest_index(record));
+    finding->message = "a 32-bit index wraps";
+    finding->detail =
+        record->values[1] > largest_index(record)
+            ? report_format(report, "in %s it would be %s, but its type ends at %s", thread,
+                            figure_number(record->values[1]).text, largest.text)
+            : report_format(report, "in %s a loop takes it past %s", thread, largest.text);
+    finding->detail = report_format(report, "%s, so the %s goes to the wrong address",
+                                    finding->detail, party_access_name(&record->other));
+    finding->fix =
+        "compute the index, and what it is made of, in 64 bits: cast the first factor to "
+        "size_t";
+}
+
+static void describe_risk(struct report *report, struct finding *finding,
+                          const struct trace_defect *record)
+{
+    double threads = 1, largest = (double)largest_index(record);
+    for (size_t axis = 0; axis < 3; axis++)
+        threads *= (double)record->grid[axis] * (double)record->block[axis];
+    threads = fmin(threads, 0x1p62);
+    finding->message = "a 32-bit thread index feeds an address";
+    finding->fix = "if the problem can grow that large, " WIDEN_IT;
+    if (record->values[2]) {
+        uint64_t size = (uint64_t)fmax(0, largest + 1 - threads);
+        finding->detail = report_format(
+            report, "adding this grid's stride wraps it once the loop's limit exceeds %s",
+            figure_number(size).text);
+        finding_number(finding, "wraps_at_elements", size);
+        return;
+    }
+    /* An index that depends on memory is taken to be one for each thread. */
+    double reached = record->values[1] ? (double)record->values[1] + 1 : threads;
+    uint64_t size = (uint64_t)fmin(threads * (largest + 1) / fmax(reached, 1), 0x1p63);
+    finding->detail =
+        report_format(report, "it wraps in a launch of more than about %s threads; this one has %s",
+                      figure_number(size).text, figure_number((uint64_t)threads).text);
+    finding_number(finding, "wraps_at_threads", size);
+}
+
+static bool has_wrapped(struct check *check, const char *kernel)
+{
+    FOR_EACH_DEFECT (defect, check, TRACE_DEFECT_WRAPPED_INDEX)
+        if (defect->kernel == kernel)
+            return true;
+    return false;
+}
+
+static void judge(struct check *check)
+{
+    FOR_EACH_DEFECT (defect, check, TRACE_DEFECT_WRAPPED_INDEX) {
+        struct finding *finding = finding_of_defect(check, defect, SEVERITY_ERROR, "used");
+        if (finding)
+            describe_wrap(check->report, finding, defect);
+    }
+    FOR_EACH_DEFECT (defect, check, TRACE_DEFECT_NARROW_INDEX) {
+        struct finding *finding = has_wrapped(check, defect->kernel)
+                                      ? NULL
+                                      : finding_of_defect(check, defect, SEVERITY_NOTE, "used");
+        if (!finding)
+            continue;
+        /* It is about no thread in particular. */
+        json_object_clear(finding->evidence);
+        describe_risk(check->report, finding, &defect->record);
+    }
+}
+
+const struct rule rule_index_overflow = {
+    .id = "index-overflow",
+    .level = "error if it wrapped; else a note",
+    .summary = "A thread's index has only 32 bits",
+    .fires =
+        "A product of `blockIdx` is computed in 32 bits and then used in a global address. The "
+        "note, one for each kernel, says at what size it wraps. It is an error if an address "
+        "is lower than the same arithmetic would give without a wrap.",
+    .quiet = "The index is computed in 64 bits. A wrap that a mask, shift or remainder follows, as "
+             "in a hash, is taken to be meant.",
+    .bad = "size_t i = blockIdx.x * blockDim.x + threadIdx.x;\n",
+    .good = "size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;\n",
+    .needs = EVIDENCE_CPU_DEVICE,
+    .judge = judge,
+};

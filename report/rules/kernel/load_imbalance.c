@@ -1,0 +1,170 @@
+#include <stdlib.h>
+
+#include "report/model/profiles.h"
+#include "report/rules/common/hot_lines.h"
+
+#define LEAST_BUSIEST_WARP 500
+#define LEAST_SHARE_OF_TENTH 0.6
+#define MOST_EFFICIENCY 0.25
+#define LEAST_TIMES_AVERAGE 8
+#define LEAST_TIMES_FAIR_SHARE 2
+#define MOST_LAST_WAVE 0.25
+#define MOST_RESIDENT_FOR_WARNING 2
+
+static uint64_t branch_runs(const struct kernel *kernel, const struct kernel_site *site)
+{
+    (void)kernel;
+    return site->counts.kind == TRACE_SITE_BRANCH ? site->counts.requests : 0;
+}
+
+/* The busy threads are those that go round the hottest loop. NULL as for finding_in_kernel(). */
+static struct finding *finding_at_loop(struct check *check, const struct kernel *kernel,
+                                       double wasted)
+{
+    static const struct kernel_site nowhere;
+    struct hot_lines hot = hot_lines_find(check->report, kernel, branch_runs);
+    struct finding *finding =
+        finding_in_kernel(check, kernel, hot.lines.count ? hot.lines.items[0].worst : &nowhere,
+                          SEVERITY_WARNING, 1, wasted);
+    for (size_t i = 0; finding && i < hot.lines.count; i++)
+        if (hot.lines.items[i].worst->line)
+            finding_supersede(finding, "warp-divergence", hot.lines.items[i].worst->line);
+    free(hot.lines.items);
+    if (finding)
+        finding->wasted = wasted;
+    return finding;
+}
+
+static bool judge_threads(struct check *check, const struct kernel *kernel,
+                          const struct trace_balance *balance)
+{
+    double share = ratio_of(balance->busiest_tenth, balance->thread_work);
+    double efficiency = ratio_of(balance->thread_work, balance->held_work);
+    if (share < LEAST_SHARE_OF_TENTH || efficiency > MOST_EFFICIENCY)
+        return false;
+    struct finding *finding =
+        finding_at_loop(check, kernel, (1 - efficiency) * (double)balance->held_work / WARP_SIZE);
+    if (!finding)
+        return true;
+    double average = ratio_of(balance->thread_work, balance->blocks * balance->block_threads);
+    finding->message = "a few threads do most of the work";
+    finding->detail =
+        report_format(check->report,
+                      "the busiest warp runs %s and the average thread %s; threads work for %s of "
+                      "the time that their block is held",
+                      figure_count(balance->busiest_warp, "instruction").text,
+                      figure_number((uint64_t)average).text, figure_percent(efficiency).text);
+    finding->fix = "split the long items among a warp or a block, or sort the items by length";
+    finding_ratio(finding, "share", share);
+    finding_ratio(finding, "efficiency", efficiency);
+    hot_lines_credit(check->report, finding, kernel, NULL);
+    return true;
+}
+
+static bool judge_blocks(struct check *check, const struct kernel *kernel,
+                         const struct trace_balance *balance, uint64_t multiprocessors)
+{
+    double share = ratio_of(balance->busiest_block, balance->warp_work);
+    double times_average = share * (double)balance->blocks;
+    if (times_average < LEAST_TIMES_AVERAGE ||
+        share * (double)multiprocessors < LEAST_TIMES_FAIR_SHARE)
+        return false;
+    struct finding *finding = finding_at_loop(
+        check, kernel,
+        (double)balance->busiest_block * (double)multiprocessors - (double)balance->warp_work);
+    if (!finding)
+        return true;
+    finding->message = "a few blocks do most of the work";
+    finding->detail =
+        report_format(check->report,
+                      "one of %s runs %s of the instructions, %s times the average, on one "
+                      "multiprocessor of %s",
+                      figure_count(balance->blocks, "block").text, figure_percent(share).text,
+                      figure_ratio(times_average).text, figure_number(multiprocessors).text);
+    finding->fix = "deal the long items out among the blocks, or split each among several";
+    finding_ratio(finding, "share", share);
+    hot_lines_credit(check->report, finding, kernel, NULL);
+    return true;
+}
+
+static void judge_waves(struct check *check, const struct kernel *kernel,
+                        const struct trace_balance *balance, uint64_t multiprocessors)
+{
+    struct resources resources = resources_of(check->process, kernel->mangled);
+    uint64_t resident =
+        chip_residency(kernel->chip, balance->block_threads, resources.registers,
+                       resources.static_shared_bytes + balance->dynamic_shared_bytes)
+            .blocks;
+    uint64_t wave = resident * multiprocessors;
+    if (!wave || balance->blocks <= wave || ratio_of(balance->blocks - wave, wave) > MOST_LAST_WAVE)
+        return;
+    static const struct kernel_site at_launch;
+    struct finding *finding =
+        finding_in_kernel(check, kernel, &at_launch,
+                          resident > MOST_RESIDENT_FOR_WARNING ? SEVERITY_NOTE : SEVERITY_WARNING,
+                          1, (double)balance->warp_work);
+    if (!finding)
+        return;
+    finding->message = "a last, nearly empty wave of blocks takes up to half the time";
+    finding->detail =
+        report_format(check->report, "%s run at once, and then the last %s alone",
+                      figure_count(wave, "block").text, figure_number(balance->blocks - wave).text);
+    finding->fix =
+        "size the grid to the blocks that run at once, and loop within them; or use many "
+        "more, shorter blocks";
+    finding_number(finding, "blocks", balance->blocks);
+    finding_flag(finding, "whole_kernel", true);
+    hot_lines_credit(check->report, finding, kernel, NULL);
+}
+
+/* They are kept until the counts of the kernel's lines are complete. */
+static void take(struct check *check, const struct trace_record *record)
+{
+    struct trace_balance balance;
+    if (profile_with_topic(record, TRACE_TOPIC_BALANCE, &balance, sizeof balance) &&
+        balance.busiest_warp >= LEAST_BUSIEST_WARP)
+        *(struct trace_balance *)table_at(&check->states, &balance, sizeof balance,
+                                          sizeof balance) = balance;
+}
+
+static void judge(struct check *check)
+{
+    uint64_t multiprocessors = multiprocessors_of(check->process);
+    for (size_t i = 0; i < check->states.values.count; i++) {
+        const struct trace_balance *balance = check->states.values.items[i];
+        const struct kernel *kernel =
+            kernels_counted(check->process, process_text(check->process, balance->kernel));
+        if (kernel && kernel->chip && !judge_threads(check, kernel, balance) &&
+            !judge_blocks(check, kernel, balance, multiprocessors))
+            judge_waves(check, kernel, balance, multiprocessors);
+    }
+}
+
+const struct rule rule_load_imbalance = {
+    .id = "load-imbalance",
+    .level = "warning; note for a last wave of small blocks",
+    .summary = "A few threads or blocks do most of a launch's work",
+    .fires = "A few threads keep their blocks waiting, or one block outlasts the rest of the grid; "
+             "the finding is at the hottest loop. Or one full wave of long blocks is followed by a "
+             "nearly empty one.",
+    .quiet =
+        "The launch is short, or its long blocks are many enough to even out. A kernel that "
+        "polls or uses an atomic's result is not judged, since who does its work depends on the "
+        "order in which blocks run.",
+    .thresholds =
+        (const struct threshold[]){
+            {LEAST_BUSIEST_WARP, "instructions in the busiest warp, or more"},
+            {LEAST_SHARE_OF_TENTH, "of the work, or more, is done by a tenth of the threads"},
+            {MOST_EFFICIENCY, "of the time that a block is held, or less, its threads work"},
+            {LEAST_TIMES_AVERAGE, "times the average block's work, or more, in one block"},
+            {LEAST_TIMES_FAIR_SHARE, "times a multiprocessor's fair share, or more, in that block"},
+            {MOST_LAST_WAVE, "of a wave, or less, is left after the first"},
+            {MOST_RESIDENT_FOR_WARNING, "blocks on a multiprocessor; more make that a note"},
+            {0, NULL},
+        },
+    .bad = "for (int j = start[row]; j < start[row + 1]; j++)  // a thread for each row\n",
+    .good = "for (int j = start[row] + lane; j < start[row + 1]; j += 32)  // a warp for each\n",
+    .needs = EVIDENCE_CPU_DEVICE,
+    .take = take,
+    .judge = judge,
+};

@@ -1,0 +1,56 @@
+#include "report/model/tails.h"
+#include "report/rules/common/defect_findings.h"
+#include "trace/kernel_defects.h"
+
+static void describe(struct report *report, struct finding *finding, const struct defect *defect)
+{
+    const struct trace_defect *record = &defect->record;
+    uint64_t axis = record->values[0] % 3, size = record->values[1], covered = record->values[2];
+    finding->message = report_format(report, "the grid is rounded down, and misses the last %s",
+                                     figure_count(size - covered, "element").text);
+    finding->detail = report_format(
+        report, "in %c, %s of %s cover %s of %s; no launch %s the rest, from %s", "xyz"[axis],
+        figure_count(record->grid[axis], "block").text,
+        figure_count(record->block[axis], "thread").text, figure_number(covered).text,
+        figure_number(size).text, record->at.access == TRACE_ACCESS_READ ? "reads" : "writes",
+        defect_address(report, defect));
+    finding->fix =
+        "round up: (n + threads - 1) / threads. ceil(n / threads) on integers has already "
+        "rounded down";
+    finding_number(finding, "size", size);
+    finding_number(finding, "covered", covered);
+    if (defect->other.line)
+        finding_relate(finding, defect->other.line, "the size is tested");
+    if (defect->at.line)
+        finding_relate(finding, defect->at.line, "the tail is missed");
+}
+
+static void judge(struct check *check)
+{
+    FOR_EACH_DEFECT (defect, check, TRACE_DEFECT_SHORT_GRID) {
+        struct finding *finding =
+            tail_is_taken(check->process, defect)
+                ? NULL
+                : finding_at(check, defect->launch, defect->launch->caller, SEVERITY_ERROR);
+        if (!finding)
+            continue;
+        finding->count += defect->record.count;
+        if (!finding->message)
+            describe(check->report, finding, defect);
+    }
+}
+
+const struct rule rule_short_grid = {
+    .id = "short-grid",
+    .level = "error",
+    .summary = "A grid was rounded down, so the end of the data is never processed",
+    .fires = "The kernel tests its index against a size that the grid covers but for less than one "
+             "block, and nothing touches that tail. With no test, the size is an argument that "
+             "matches the allocation exactly.",
+    .quiet = "The kernel strides over the grid or takes the tail some other way, or another launch "
+             "or a copy takes just the tail.",
+    .bad = "scale<<<ceil(n / 256), 256>>>(data, n);\n",
+    .good = "scale<<<(n + 255) / 256, 256>>>(data, n);\n",
+    .needs = EVIDENCE_CPU_DEVICE,
+    .judge = judge,
+};
