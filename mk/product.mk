@@ -29,6 +29,9 @@ $(BUILD)/bin/warpcheck: $(call objects_in,report) $(BUILD)/obj/trace.a
 	@mkdir -p $(@D)
 	$(CC) -pthread $(LDFLAGS) $^ $(REPORT_LIBS) -ldl -o $@
 
+# Lets square roots be vectorised.
+$(BUILD)/obj/emulator/instructions/floating.o: PROJECT_CFLAGS += -fno-math-errno
+
 # The last place where the GPU back end looks for libcupti.
 $(BUILD)/obj/cupti/locate.o: PROJECT_CPPFLAGS += -DBUILD_TOOLKIT='"$(abspath $(CUDA_HOME))"'
 
