@@ -49,7 +49,7 @@ void clock_start_warp(struct block_clock *block, struct warp_clock *warp, uint32
     block->warp_count++;
     warp->block = block;
     warp->index = index;
-    warp->synced_at = warp->with_locks = warp->after_unlock = 0;
+    warp->synced_at = warp->with_news = warp->with_locks = warp->after_unlock = 0;
 }
 
 static bool view_covers(const struct warp_clock *warp, unsigned lane, unsigned part,
@@ -138,6 +138,7 @@ static void pool_lanes(struct knowledge_pool *pool, struct warp_clock *warp, uin
     FOR_EACH_LANE_IN (lane, lanes & warp->with_views)
         view_move(pool, sum, &warp->lane_views[lane]);
     warp->with_views &= ~lanes;
+    warp->with_news &= ~lanes;
 }
 
 static void teach(struct knowledge_pool *pool, struct warp_clock *warp, uint32_t lanes,
@@ -161,6 +162,18 @@ void clock_sync_lanes(struct knowledge_pool *pool, struct warp_clock *warp, uint
     knowledge_add_lanes(pool, &sum.parts[KNOWN], warp->block->number, warp->index, lanes, now);
     teach(pool, warp, lanes, &sum);
     view_clear(pool, &sum);
+}
+
+void clock_spread_news(struct knowledge_pool *pool, struct warp_clock *warp, uint32_t lanes)
+{
+    struct view news = {0};
+    FOR_EACH_LANE_IN (lane, lanes & warp->with_news)
+        view_add(pool, &news, &warp->lane_views[lane]);
+    for (enum reach reach = 0; reach < REACHES; reach++)
+        knowledge_clear(pool, &news.parts[RELEASED + reach]);
+    teach(pool, warp, lanes, &news);
+    view_clear(pool, &news);
+    warp->with_news &= ~lanes;
 }
 
 void clock_pass_barrier(struct knowledge_pool *pool, struct warp_clock *warp, uint32_t id,

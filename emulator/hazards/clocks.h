@@ -46,6 +46,7 @@ struct warp_clock {
     bool has_view;
     /* Masks of lanes. */
     uint32_t with_views;
+    uint32_t with_news; /* from a flag, since they last met */
     uint32_t with_locks;
     uint32_t after_unlock; /* and before the next fence */
     struct view view;
@@ -89,6 +90,9 @@ bool clock_lacks_fence(const struct warp_clock *warp, unsigned lane, struct even
 bool clock_has_released(const struct warp_clock *warp, unsigned lane);
 
 void clock_sync_lanes(struct knowledge_pool *pool, struct warp_clock *warp, uint32_t lanes);
+/* A shuffle or vote orders none of the lanes' own accesses. But where one lane waits for a flag and
+ * tells the rest, as in cooperative groups, they learn what it did. */
+void clock_spread_news(struct knowledge_pool *pool, struct warp_clock *warp, uint32_t lanes);
 void clock_pass_barrier(struct knowledge_pool *pool, struct warp_clock *warp, uint32_t id,
                         uint32_t lanes);
 /* True if it orders everything that the block has done before everything that it will do. */

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "emulator/execute/machine.h"
+
 /* A register or a variable. */
 struct value {
     bool is_used;
@@ -16,6 +18,7 @@ struct study {
     struct kernel_facts *facts;
     struct arena scratch;
     struct map values;
+    struct map kins;
     bool has_changed;
 };
 
@@ -191,10 +194,24 @@ static enum role role_of(struct study *study, const struct site *site)
     return reads ? ROLE_STRONG_READ : ROLE_STRONG_WRITE;
 }
 
+static uint16_t kin_of(struct study *study, const struct site *site, enum role role)
+{
+    if (role_is_strong(role) || study->kins.count == UINT16_MAX)
+        return 0;
+    uint64_t key = mix(role, site->bytes);
+    for (const struct ptx_place *place = site->statement->place; place; place = place->inlined_at)
+        key = mix(mix(key, (uintptr_t)place->file), place->line);
+    struct map_entry *entry = arena_entry(&study->scratch, &study->kins, &key, sizeof key);
+    if (!entry->number)
+        entry->number = study->kins.count;
+    return entry->number;
+}
+
 static struct site_facts facts_of(struct study *study, const struct site *site)
 {
     const struct ptx_statement *statement = site->statement;
     struct site_facts facts = {.role = role_of(study, site), .retries = retries(site)};
+    facts.kin = kin_of(study, site, facts.role);
     facts.is_legacy =
         site->ordering.semantics <= SEMANTICS_RELAXED && !strstr(statement->mnemonic, ".relaxed");
     if (site->kind == SITE_LOAD)
@@ -232,6 +249,7 @@ void facts_find(struct engine_kernel *kernel, struct kernel_facts *facts)
     bool succeeded = escape_try(&escape, &error, run_study, &study);
     module->arena.escape = &module->escape;
     map_clear(&study.values, NULL);
+    map_clear(&study.kins, NULL);
     arena_free(&study.scratch);
     if (!succeeded)
         escape_with(&module->escape, error.status, "%s", error.message);

@@ -19,6 +19,8 @@ enum role {
 
 struct site_facts {
     enum role role;
+    /* Shared by the plain accesses that a loop was unrolled into; 0 if it has none. */
+    uint16_t kin;
     bool observes;  /* a strong access whose result is used */
     bool is_legacy; /* volatile, or an atomic that states no semantics */
     bool retries;   /* an atomic for which a stale peek does no harm */

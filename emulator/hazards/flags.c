@@ -108,6 +108,7 @@ static void observe(const struct passage *passage, bool needs_fence)
         if (!flag || !flag->released)
             continue;
         flag->was_observed = true;
+        passage->clock->with_news |= passage->lanes;
         clock_learn(passage->pool, passage->clock, passage->lanes,
                     needs_fence ? OBSERVED + reach : KNOWN, flag->released);
     }
@@ -162,8 +163,9 @@ static bool release_locks(const struct passage *passage)
         has_released = true;
         clock->with_locks &= ~(1U << lane);
         clock->after_unlock |= 1U << lane;
-        if (clock_has_released(clock, lane)) {
-            struct flag *flag = find_or_add(passage, passage->widest);
+        for (enum reach reach = 0; clock_has_released(clock, lane) && reach <= passage->widest;
+             reach++) {
+            struct flag *flag = find_or_add(passage, reach);
             flag->free_value = lock->free_value;
             flag->last_holders = lock->own;
         }

@@ -155,29 +155,60 @@ static bool make_room(struct line *line, struct touch_pool *pool)
     return true;
 }
 
+void line_saturate(struct line *line, uint64_t bytes, uint64_t saturated, uint8_t role)
+{
+    uint64_t kept = saturated && role != line->saturating_role ? 0 : line->saturated & ~bytes;
+    __atomic_store_n(&line->saturated, kept | saturated, __ATOMIC_RELAXED);
+    if (saturated)
+        __atomic_store_n(&line->saturating_role, role, __ATOMIC_RELAXED);
+}
+
+/* Bytes [first, last] lie before all of the touch's. */
+static bool extend_downwards(struct touch *touch, unsigned first, unsigned last, uint32_t thread)
+{
+    unsigned origin = touch->step ? touch->origin : (unsigned)__builtin_ctzll(touch->bytes);
+    unsigned pitch = origin - first;
+    if (last >= origin ||
+        (touch->step ? pitch != touch->pitch || thread + touch->step != touch->thread
+                     : touch->bytes >> origin >> pitch != 0))
+        return false;
+    touch->step = touch->thread - thread;
+    touch->thread = thread;
+    touch->origin = first;
+    touch->pitch = pitch;
+    return true;
+}
+
+static bool extend_upwards(struct touch *touch, unsigned first, unsigned last, uint32_t thread)
+{
+    if (touch->step)
+        return touch_thread(touch, first) == thread && last < touch_thread_end(touch, first);
+    unsigned origin = __builtin_ctzll(touch->bytes);
+    if (touch->bytes >> first || last - first >= first - origin)
+        return false;
+    touch->origin = origin;
+    touch->pitch = first - origin;
+    touch->step = thread - touch->thread;
+    return true;
+}
+
 bool touch_extend(struct touch *touch, uint64_t bytes, uint32_t thread)
 {
     unsigned first = __builtin_ctzll(bytes), last = LINE_BYTES - 1 - __builtin_clzll(bytes);
-    if (touch->step) {
-        if (first < touch->origin || touch_thread(touch, first) != thread ||
-            last >= touch_thread_end(touch, first))
-            return false;
-    } else if (thread != touch->thread) {
-        unsigned origin = __builtin_ctzll(touch->bytes);
-        if (touch->bytes >> first || last - first >= first - origin)
-            return false;
-        touch->origin = origin;
-        touch->pitch = first - origin;
-        touch->step = thread - touch->thread;
-    }
+    bool is_below = first < (touch->step ? touch->origin : (unsigned)__builtin_ctzll(touch->bytes));
+    bool is_in_another_warp = thread / WARP_SIZE != touch->thread / WARP_SIZE;
+    if ((touch->step || thread != touch->thread) &&
+        !(is_below ? extend_downwards : extend_upwards)(touch, first, last, thread))
+        return false;
     touch->bytes |= bytes;
-    touch->spans_warps |= thread / WARP_SIZE != touch->thread / WARP_SIZE;
+    touch->spans_warps |= is_in_another_warp;
     return true;
 }
 
 static bool is_alike(const struct touch *a, const struct touch *b)
 {
-    return a->site == b->site && a->block == b->block && a->time == b->time &&
+    bool is_unrolled = a->kin && a->kin == b->kin && !a->step && a->thread == b->thread;
+    return (a->site == b->site || is_unrolled) && a->block == b->block && a->time == b->time &&
            a->spread == b->spread && a->is_signal == b->is_signal;
 }
 

@@ -20,6 +20,7 @@ struct touch {
     uint32_t time;
     uint32_t site;
     uint16_t thread;
+    uint16_t kin; /* see struct site_facts */
     int16_t step; /* if 0, origin and pitch are 0 too */
     uint8_t origin;
     uint8_t pitch;
@@ -32,6 +33,10 @@ struct touch {
 
 struct line {
     struct touch *touches; /* oldest first */
+    /* Bytes that have touches in this role alone, and so far apart that more would add nothing. It
+     * may be read without the lock. */
+    uint64_t saturated;
+    uint8_t saturating_role;
     uint16_t count;
     uint8_t capacity_class;
     bool is_locked;
@@ -65,12 +70,21 @@ void line_lock(struct line *line);
 void line_compact(struct line *line);
 void line_add(struct line *line, const struct touch *touch, struct touch_pool *pool);
 
+/* A touch of `bytes` has met the line, and has left these of them saturated. */
+void line_saturate(struct line *line, uint64_t bytes, uint64_t saturated, uint8_t role);
+
 /* Adds one thread's bytes to a touch, if they continue its pattern. */
 bool touch_extend(struct touch *touch, uint64_t bytes, uint32_t thread);
 
 static inline void line_unlock(struct line *line)
 {
     __atomic_store_n(&line->is_locked, false, __ATOMIC_RELEASE);
+}
+
+static inline bool line_is_saturated(const struct line *line, uint64_t bytes, uint8_t role)
+{
+    return (bytes & ~__atomic_load_n(&line->saturated, __ATOMIC_RELAXED)) == 0 &&
+           __atomic_load_n(&line->saturating_role, __ATOMIC_RELAXED) == role;
 }
 
 static inline uint32_t touch_thread(const struct touch *touch, unsigned offset)

@@ -205,13 +205,15 @@ static void release(struct block *block, const struct probe_states *states, uint
 static void on_meeting(struct warp *warp, const struct probe_states *states,
                        const struct instruction *instruction)
 {
-    if (instruction->form != FORM_PAUSE)
+    struct warp_clock *clock = states->warp;
+    bool orders_memory = instruction->form == FORM_PAUSE;
+    if (!orders_memory && !clock->with_news)
         return;
     for (uint32_t rest = warp->lanes, group; rest; rest &= ~group) {
         unsigned lane = first_lane(rest);
         uint32_t present = warp->meeting.lanes | ~warp->live_lanes;
         group = (warp->meeting.members[lane] & present) | 1U << lane | ~warp->all_lanes;
-        clock_sync_lanes(pool_of(states), states->warp, group);
+        (orders_memory ? clock_sync_lanes : clock_spread_news)(pool_of(states), clock, group);
     }
 }
 

@@ -90,13 +90,15 @@ void request_record(const struct request *request)
 {
     const struct pattern *pattern = request->pattern;
     const struct site *site = request->site;
-    enum role role = facts_at(request->states, site->index)->role;
+    const struct site_facts *facts = facts_at(request->states, site->index);
+    enum role role = facts->role;
     struct cutter cutter = {.request = request,
                             .is_concurrent = request->space == PTX_GLOBAL &&
                                              request->warp->launch->most_workers > 1,
                             .touch = {.block = request->clock->block->number,
                                       .time = request->time,
                                       .site = site->index,
+                                      .kin = request->space == PTX_GLOBAL ? facts->kin : 0,
                                       .role = role}};
     unsigned size_bits = __builtin_ctz(site->bytes);
     FOR_EACH_LANE_IN (start, pattern->run_starts) {

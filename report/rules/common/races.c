@@ -227,7 +227,8 @@ void judge_volatile_races(struct check *check)
     group_list groups = groups_of(check->process);
     for (const struct race_group *group = groups.items; group < groups.items + groups.count;
          group++)
-        if (group->kind == TRACE_DEFECT_VOLATILE_RACE && !is_flag_of_a_race(&groups, group))
+        if (group->kind == TRACE_DEFECT_VOLATILE_RACE && !is_in_toolkit(group->example) &&
+            !is_flag_of_a_race(&groups, group))
             report_group(check, group, SEVERITY_WARNING);
     free_groups(&groups);
 }
