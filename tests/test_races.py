@@ -1,5 +1,7 @@
 """Races, uninitialised values and lossy reductions. Each case has a mended twin."""
 
+import os
+
 import pytest
 from harness import check, line_of, nvcc
 
@@ -33,9 +35,11 @@ CASES = [
         (FENCES, name, "global-race")
         for name in (
             "total in_place within_block same_output found many_readers through_table "
-            "block_atomic narrow_fence volatile_flag acquire last_block swap_loop grid_steps"
+            "block_atomic narrow_fence volatile_flag acquire last_block swap_loop grid_steps "
+            "told_by_shuffle"
         ).split()
     ),
+    (FENCES, "large_tiles", "shared-race"),
     (FENCES, "unlock_unfenced", "global-race", "lock"),
     (FENCES, "lock_unfenced", "global-race", "lock"),
     *(
@@ -52,8 +56,8 @@ CASES = [
 NOTES = ("equal_writes", "found")
 
 
-def run_case(name, build="optimised", options=()):
-    outcome = check(nvcc("races/races.cu", *BUILDS[build]), name, options=options)
+def run_case(name, build="optimised", **settings):
+    outcome = check(nvcc("races/races.cu", *BUILDS[build]), name, **settings)
     assert outcome.status == 0, outcome.stderr
     return outcome
 
@@ -148,3 +152,10 @@ def test_a_kernel_that_is_not_checked_still_counts_as_writing():
 def test_a_lossy_reduction_names_the_element_that_is_lost():
     evidence = only_finding("halving")["evidence"]
     assert (evidence["stride_elements"], evidence["offset"]) == (1, 2 * 4)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RACE_SEEDS", 24))))
+def test_random_accesses_get_the_verdict_of_comparing_every_pair(seed):
+    rule = "shared-race" if seed % 2 else "global-race"
+    assert verdicts(run_case("script_mended", env={"SEED": seed})) == []
+    assert {found for found, _, _ in verdicts(run_case("script", env={"SEED": seed}))} == {rule}

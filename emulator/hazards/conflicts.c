@@ -12,6 +12,7 @@ struct meeting_of_touches {
     /* Masks of the newer touch's bytes. */
     uint64_t observed; /* a strong access that happens before it saw the older writes */
     uint64_t replacing;
+    uint64_t mixed;                   /* with touches in other roles */
     uint64_t racing;                  /* with a write */
     uint64_t peers[TRACE_DISTANCES];  /* unordered touches in its role, by their distance */
     uint64_t spread[TRACE_DISTANCES]; /* the same, by their spread */
@@ -124,6 +125,8 @@ static bool judge(const struct meeting_of_touches *meeting, const struct touch *
     const struct touch *newer = meeting->newer;
     unsigned offset = __builtin_ctzll(bytes);
     uint64_t address = meeting->address + offset;
+    if (request->space == PTX_SHARED && address < FIRST_SHARED_ADDRESS)
+        return false; /* the toolkit's own scratch */
     bool both_strong = role_is_strong(older->role) && role_is_strong(newer->role);
     bool lacks_scope = both_strong && distance == TRACE_SAME_GRID &&
                        (is_narrow(older->role) || is_narrow(newer->role));
@@ -160,6 +163,7 @@ static uint64_t meet_older(struct meeting_of_touches *meeting, const struct touc
     const struct touch *newer = meeting->newer;
     bool older_writes = role_writes(older->role), newer_writes = role_writes(newer->role);
     bool same_role = older->role == newer->role;
+    meeting->mixed |= same_role ? 0 : bytes;
     if (!same_role && !older_writes && !newer_writes && !role_is_strong(older->role))
         return 0;
 
@@ -229,6 +233,12 @@ void touch_meet(const struct request *request, struct line *line, uint64_t addre
     if (has_emptied_one)
         line_compact(line);
     leave(&meeting, line);
+    uint64_t farthest =
+        meeting.peers[request->space == PTX_SHARED ? TRACE_SAME_BLOCK : TRACE_SAME_GRID];
+    line_saturate(
+        line, touch->bytes,
+        request->site->kind == SITE_STORE ? 0 : farthest & ~meeting.mixed & ~meeting.replacing,
+        touch->role);
     const struct race_block *block = request->states->block;
     if (request->space == PTX_SHARED && block->contested_zones && request->access)
         contest_meet(request, address, touch, meeting.racing);

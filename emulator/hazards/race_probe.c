@@ -175,6 +175,7 @@ static void on_heap(struct warp *warp, const struct probe_states *states,
         for (size_t i = 0; i < line->count; i++)
             line->touches[i].bytes &= ~(low_bits(smaller(end - at, LINE_BYTES)) << at % LINE_BYTES);
         line_compact(line);
+        line_saturate(line, UINT64_MAX, 0, 0);
         line_unlock(line);
     }
 }

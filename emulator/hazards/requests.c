@@ -7,9 +7,11 @@
 struct cutter {
     const struct request *request;
     bool is_concurrent;
+    bool may_skip;      /* saturated bytes */
     uint64_t line;      /* of the pending touch */
     struct touch touch; /* pending, if it has bytes */
     uint32_t lanes;     /* in it */
+    unsigned last_offset, last_lane;
 };
 
 /* Another worker compares its value with the one in memory as soon as the line is free, which may
@@ -45,6 +47,20 @@ static void deliver(struct cutter *cutter)
     line_unlock(line);
 }
 
+/* Most strided lanes come one step after the last, which takes no division to see. */
+static bool extend(struct cutter *cutter, uint64_t bytes, unsigned offset, unsigned lane)
+{
+    struct touch *touch = &cutter->touch;
+    if (touch->step && offset == cutter->last_offset + touch->pitch &&
+        lane == cutter->last_lane + touch->step)
+        touch->bytes |= bytes;
+    else if (!touch_extend(touch, bytes, cutter->request->warp->index * WARP_SIZE + lane))
+        return false;
+    cutter->last_offset = offset;
+    cutter->last_lane = lane;
+    return true;
+}
+
 /* Lanes whose bytes are consecutive, and in one line. */
 static void add_lanes(struct cutter *cutter, unsigned lane, unsigned count, uint64_t address,
                       bool is_signal)
@@ -54,9 +70,13 @@ static void add_lanes(struct cutter *cutter, unsigned lane, unsigned count, uint
     unsigned size = request->site->bytes, offset = address % LINE_BYTES;
     uint64_t bytes = low_bits(count * size) << offset;
     uint32_t thread = request->warp->index * WARP_SIZE + lane, lanes = low_bits(count) << lane;
+    if (cutter->may_skip &&
+        line_is_saturated(&request->lines[address / LINE_BYTES - request->first_line], bytes,
+                          touch->role))
+        return;
     if (touch->bytes) {
         if (count == 1 && cutter->line == address / LINE_BYTES && touch->is_signal == is_signal &&
-            touch_extend(touch, bytes, thread)) {
+            extend(cutter, bytes, offset, lane)) {
             cutter->lanes |= lanes;
             return;
         }
@@ -64,6 +84,8 @@ static void add_lanes(struct cutter *cutter, unsigned lane, unsigned count, uint
     }
     cutter->line = address / LINE_BYTES;
     cutter->lanes = lanes;
+    cutter->last_offset = offset;
+    cutter->last_lane = lane;
     touch->bytes = bytes;
     touch->thread = thread;
     touch->step = count > 1;
@@ -93,6 +115,7 @@ void request_record(const struct request *request)
     const struct site_facts *facts = facts_at(request->states, site->index);
     enum role role = facts->role;
     struct cutter cutter = {.request = request,
+                            .may_skip = !facts->observes && !request->clock->block->has_views,
                             .is_concurrent = request->space == PTX_GLOBAL &&
                                              request->warp->launch->most_workers > 1,
                             .touch = {.block = request->clock->block->number,
@@ -112,5 +135,6 @@ void request_record(const struct request *request)
                       role == ROLE_VOLATILE_WRITE && signals(request->clock, lane));
         }
     }
-    deliver(&cutter);
+    if (cutter.touch.bytes)
+        deliver(&cutter);
 }

@@ -17,7 +17,7 @@ void shared_forget(struct race_block *block)
     for (uint64_t zones = block->recorded_zones; zones; zones &= zones - 1) {
         struct line *lines = &block->lines[__builtin_ctzll(zones) * zone_lines];
         for (size_t i = 0; i < zone_lines; i++)
-            lines[i].count = 0;
+            lines[i].saturated = lines[i].count = 0;
     }
     block->read_zones = block->written_zones = block->deferred_zones = block->recorded_zones = 0;
     block->deferred_count = 0;

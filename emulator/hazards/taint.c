@@ -21,6 +21,7 @@ struct frame_taints {
     const struct frame *frame;
     struct frame_taints *next;
     size_t count;
+    bool is_used; /* since the warp started */
     struct register_taints *by_slot[];
 };
 
@@ -36,10 +37,12 @@ void taints_reset(struct warp_taints *taints)
     if (!taints->is_tracing)
         return;
     taints->is_tracing = false;
-    for (struct frame_taints *frame = taints->frames; frame; frame = frame->next)
-        for (size_t i = 0; i < frame->count; i++)
+    for (struct frame_taints *frame = taints->frames; frame; frame = frame->next) {
+        for (size_t i = 0; frame->is_used && i < frame->count; i++)
             if (frame->by_slot[i])
                 give_back(taints, &frame->by_slot[i]);
+        frame->is_used = false;
+    }
     if (taints->stacks)
         memset(taints->stacks, 0, taints->stack_words * WARP_SIZE * sizeof *taints->stacks);
 }
@@ -51,13 +54,18 @@ static void start_tracing(struct warp *warp, struct warp_taints *taints)
     taints->is_tracing = true;
 }
 
-/* NULL if the running frame has never held a taint. */
+/* NULL if the running frame has never held a taint. Else that frame comes first from now on. */
 static struct register_taints **holder_of(const struct warp *warp, struct warp_taints *taints,
                                           slot place)
 {
-    struct frame_taints *frame = taints->frames;
-    while (frame && frame->frame != warp->path->frame)
-        frame = frame->next;
+    struct frame_taints **link = &taints->frames, *frame;
+    while ((frame = *link) && frame->frame != warp->path->frame)
+        link = &frame->next;
+    if (frame && frame != taints->frames) {
+        *link = frame->next;
+        frame->next = taints->frames;
+        taints->frames = frame;
+    }
     return frame && place > 0 ? &frame->by_slot[place / SLOT_GRAIN] : NULL;
 }
 
@@ -87,7 +95,7 @@ static void add_frame(struct warp *warp, struct warp_taints *taints)
     size_t count = frame->function->register_bytes / SLOT_GRAIN;
     struct frame_taints *added =
         arena_allocate(&warp->worker->arena, sizeof *added + count * sizeof(void *));
-    *added = (struct frame_taints){frame, taints->frames, count};
+    *added = (struct frame_taints){frame, taints->frames, count, false};
     taints->frames = added;
 }
 
@@ -100,6 +108,7 @@ void taint_set(struct warp *warp, struct warp_taints *taints, slot place, unsign
     if (!holder_of(warp, taints, place))
         add_frame(warp, taints);
     struct register_taints **held = holder_of(warp, taints, place);
+    taints->frames->is_used = true;
     if (!*held) {
         *held =
             taints->unused ? taints->unused : arena_allocate(&warp->worker->arena, sizeof **held);

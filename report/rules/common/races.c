@@ -146,13 +146,28 @@ static struct race_group gather(const struct defect **pairs, size_t count)
     return group;
 }
 
+static bool is_in_cooperative_groups(const struct kernel_site *site)
+{
+    const struct location *innermost = site->locations.items;
+    return site->locations.count && innermost != site->line && innermost->file &&
+           strstr(innermost->file, "/cooperative_groups");
+}
+
+/* The collectives of large tiles keep a warp's lanes apart by shuffles alone. */
+static bool is_deliberate(const struct defect *pair)
+{
+    return distance_of(pair) == TRACE_SAME_WARP && is_in_cooperative_groups(&pair->at) &&
+           is_in_cooperative_groups(&pair->other);
+}
+
 static group_list groups_of(struct process *process)
 {
     const struct table *defects = defects_of(process);
     LIST(const struct defect *) pairs = {0};
     for (size_t i = 0; i < defects->values.count; i++) {
         const struct defect *defect = defects->values.items[i];
-        if (is_pair(defect) && !defects_upset_kernel(process, defect->kernel))
+        if (is_pair(defect) && !is_deliberate(defect) &&
+            !defects_upset_kernel(process, defect->kernel))
             LIST_ADD(pairs, defect);
     }
     LIST_SORT(pairs, by_merit);

@@ -1,6 +1,7 @@
 // Races in global memory, and the fences, flags and locks that mend them.
 
 #include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
 
 __device__ int flag, lock;
 
@@ -205,6 +206,40 @@ void run_grid_steps(int *data, bool mended)
     CHECK(cudaLaunchCooperativeKernel((void *)grid_steps, 6, 64, arguments));
 }
 TWIN_CASES(grid_steps, run_grid_steps)
+
+// One lane waits for the flag, and tells the others through a shuffle.
+__global__ void told_by_shuffle(int *data, bool mended)
+{
+    if (blockIdx.x == 0) {
+        data[threadIdx.x] = 1;
+        __syncwarp();
+        __threadfence();
+        atomicExch(&flag, 1);
+        return;
+    }
+    int seen = 0;
+    while (threadIdx.x == 0 && !seen)
+        seen = atomicAdd(&flag, 0);
+    if (mended)
+        seen = __shfl_sync(~0u, seen, 0);
+    data[32 + threadIdx.x] = data[threadIdx.x] + seen; // @told_by_shuffle
+}
+KERNEL_CASES(told_by_shuffle, 2, 32)
+
+// A tile of several warps meets through atomics in shared memory.
+__global__ void large_tiles(int *data, bool mended)
+{
+    namespace cg = cooperative_groups;
+    __shared__ cg::block_tile_memory<256> scratch;
+    __shared__ int sums[256];
+    auto tile = cg::tiled_partition<128>(cg::this_thread_block(scratch));
+    int sum = cg::reduce(tile, (int)threadIdx.x, cg::plus<int>());
+    sums[threadIdx.x] = cg::reduce(tile, sum, cg::plus<int>());
+    if (mended)
+        tile.sync();
+    data[threadIdx.x] = sums[threadIdx.x ^ 64]; // @large_tiles
+}
+KERNEL_CASES(large_tiles, 1, 256)
 
 // Threads get each other's freed memory.
 __global__ void heap(int *data, bool)

@@ -25,4 +25,5 @@ template <void (*kernel)(int *, bool), int blocks, int threads> void launch(int 
 
 #include "barriers.cuh"
 #include "fences.cuh"
+#include "scripts.cuh"
 #include "unwritten.cuh"
