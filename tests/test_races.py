@@ -121,6 +121,10 @@ def test_the_barrier_belongs_on_the_side_that_lacks_it():
         ("block_atomic", "_block suffix"),
         ("lock_unfenced", "__threadfence() right after taking the lock"),
         ("acquire", "memory_order_acquire"),
+        *(
+            (name, "put __threadfence() after the last access")
+            for name in ("unlock_unfenced", "volatile_flag", "narrow_fence", "last_block")
+        ),
     ],
 )
 def test_the_fix_suits_the_cause(name, advice):

@@ -47,6 +47,7 @@ enum trace_race_cause {
     TRACE_RACE_UNORDERED,
     TRACE_RACE_NARROW_ATOMIC,    /* its scope does not include the other thread */
     TRACE_RACE_UNFENCED_ACQUIRE, /* a lock was taken, or a flag seen, with no fence after it */
+    TRACE_RACE_UNFENCED_RELEASE, /* the same, but it carried no order: no fence came before it */
 };
 
 enum trace_use {

@@ -40,7 +40,7 @@ void clock_start_block(struct knowledge_pool *pool, struct block_clock *block, u
     }
     block->number = number;
     block->now = block->synced_at = block->warp_count = 0;
-    block->has_views = false;
+    block->has_views = block->has_polled = false;
 }
 
 void clock_start_warp(struct block_clock *block, struct warp_clock *warp, uint32_t index)

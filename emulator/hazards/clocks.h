@@ -59,6 +59,7 @@ struct block_clock {
     uint32_t now;
     uint32_t synced_at; /* all its threads met at this time */
     bool has_views;     /* it or one of its warps or lanes may have one */
+    bool has_polled;    /* it has used the result of a strong access to global memory */
     uint32_t warp_count;
     struct warp_clock *warps[MAX_WARPS];
     struct view view;

@@ -117,6 +117,21 @@ static bool peeks_before(const struct request *request, const struct touch *read
     return read->role == ROLE_PEEK && facts_at(request->states, atomic->site)->retries;
 }
 
+static enum trace_race_cause cause_of(const struct meeting_of_touches *meeting,
+                                      const struct touch *older, unsigned offset)
+{
+    const struct request *request = meeting->request;
+    const struct warp_clock *clock = request->clock;
+    unsigned lane = touch_thread(meeting->newer, offset) % WARP_SIZE;
+    if (clock_lacks_fence(clock, lane, event_at(older, offset)))
+        return TRACE_RACE_UNFENCED_ACQUIRE;
+    bool has_waited = clock->with_locks >> lane & 1 ||
+                      (clock->block->has_polled && older->block != meeting->newer->block);
+    bool is_data =
+        request->site->kind != SITE_ATOMIC && site_of(request, older)->kind != SITE_ATOMIC;
+    return has_waited && is_data ? TRACE_RACE_UNFENCED_RELEASE : TRACE_RACE_UNORDERED;
+}
+
 /* Nothing orders the two in these bytes, and one of them writes. False if that is in order. */
 static bool judge(const struct meeting_of_touches *meeting, const struct touch *older,
                   uint64_t bytes, enum trace_distance distance)
@@ -146,12 +161,9 @@ static bool judge(const struct meeting_of_touches *meeting, const struct touch *
         contest_begin(request, meeting->address, bytes, older, newer);
         return true;
     }
-    unsigned lane = touch_thread(newer, offset) % WARP_SIZE;
-    uint32_t cause = lacks_scope ? TRACE_RACE_NARROW_ATOMIC
-                     : clock_lacks_fence(request->clock, lane, event_at(older, offset))
-                         ? TRACE_RACE_UNFENCED_ACQUIRE
-                         : TRACE_RACE_UNORDERED;
-    race_report(request, kind + distance, cause, address, older, newer);
+    race_report(request, kind + distance,
+                lacks_scope ? TRACE_RACE_NARROW_ATOMIC : cause_of(meeting, older, offset), address,
+                older, newer);
     return true;
 }
 

@@ -226,6 +226,8 @@ void flags_access(struct warp *warp, const struct probe_states *states, const st
         .widest = access->space == PTX_SHARED ? REACH_BLOCK : reach_of(site->ordering.scope)};
     if (site->ordering.semantics == SEMANTICS_VOLATILE && access->space == PTX_GLOBAL)
         passage.widest = REACH_GRID;
+    clock->block->has_polled |=
+        access->space == PTX_GLOBAL && facts_at(states, site->index)->observes;
     bool is_swap = site->kind == SITE_ATOMIC && site->operation == ATOMIC_COMPARE_AND_SWAP;
     if (!is_swap && !clock->with_locks && !clock->block->has_views &&
         !releases(site->ordering.semantics) && !flags_of(states, REACH_BLOCK)->count &&

@@ -109,22 +109,30 @@ static const char *advise(struct report *report, const struct race_group *group)
     if (record->values[TRACE_RACE_CAUSE] == TRACE_RACE_NARROW_ATOMIC)
         return "an atomic with block scope is not atomic for other blocks; drop its _block suffix, "
                "or use cuda::thread_scope_device";
+    const char *fence =
+        group->distance == TRACE_SAME_GRID ? "__threadfence()" : "__threadfence_block()";
     if (record->values[TRACE_RACE_CAUSE] == TRACE_RACE_UNFENCED_ACQUIRE)
         return report_format(report,
                              "put %s right after taking the lock or seeing the flag, or use "
                              "cuda::memory_order_acquire there",
-                             group->distance == TRACE_SAME_GRID ? "__threadfence()"
-                                                                : "__threadfence_block()");
+                             fence);
+    if (record->values[TRACE_RACE_CAUSE] == TRACE_RACE_UNFENCED_RELEASE)
+        return report_format(
+            report,
+            "a flag, counter or lock orders only what a fence precedes: put %s after the last "
+            "access to the data, before setting the flag or unlocking%s",
+            fence,
+            group->distance == TRACE_SAME_GRID
+                ? "; __threadfence_block() does not reach other blocks"
+                : "");
     if (shares_an_address(group) && same_line(&group->example->at, &group->example->other))
         return record->at.access == TRACE_ACCESS_READ
                    ? "update it with an atomic such as atomicAdd, or give each thread its own "
-                     "element; under a lock, fence after locking and before unlocking"
+                     "element"
                    : "let one thread write it, or give each thread its own element";
     if (group->distance == TRACE_SAME_GRID)
         return "__syncthreads() does not order blocks; read and write different buffers, split the "
-               "kernel "
-               "in two or synchronise the grid; with a flag or lock, put __threadfence() before "
-               "setting or releasing it";
+               "kernel in two, or synchronise the grid";
     return advise_barrier(report, group);
 }
 
@@ -159,7 +167,7 @@ void describe_race(struct report *report, struct finding *finding, const struct 
     finding_text(finding, "between", threads_of(group->distance));
 
     for (size_t i = 1; i < group->pairs.count && finding->related.count < MOST_RELATED; i++) {
-        relate_line(finding, &group->pairs.items[i]->other, "also races, for the same reason");
-        relate_line(finding, &group->pairs.items[i]->at, "also races, for the same reason");
+        relate_line(finding, &group->pairs.items[i]->other, "races for the same reason");
+        relate_line(finding, &group->pairs.items[i]->at, "races for the same reason");
     }
 }

@@ -1,6 +1,7 @@
 #include "report/rules/common/unwritten.h"
 
 #include "report/rules/common/races.h"
+#include "trace/kernel_defects.h"
 
 static bool is_same_object(const struct defect *a, const struct defect *b)
 {
@@ -28,6 +29,9 @@ static bool stands(const struct check *check, const struct defect *use, enum tra
     if (use->record.space != space || use->record.values[TRACE_UNWRITTEN_USE] >= TRACE_USES ||
         is_a_symptom(check->process, use))
         return false;
+    FOR_EACH_DEFECT (grid, check, TRACE_DEFECT_SHORT_GRID)
+        if (is_same_object(grid, use) && use->record.address >= grid->record.address)
+            return false;
     const struct defect *copy = copy_behind(check, use);
     return !copy || !is_a_symptom(check->process, copy);
 }
