@@ -62,7 +62,7 @@ enum shuffle {
 };
 
 /* -1 if the source is outside the lane's segment. */
-static int source_of(enum shuffle shuffle, int lane, int operand, uint32_t segments)
+static INLINED int source_of(enum shuffle shuffle, int lane, int operand, uint32_t segments)
 {
     int segment_mask = segments >> 8 & 31, first = lane & segment_mask;
     int bound = first | (segments & 31 & ~segment_mask);
@@ -74,19 +74,33 @@ static int source_of(enum shuffle shuffle, int lane, int operand, uint32_t segme
     return source <= bound ? source : -1;
 }
 
-/* PTX leaves the value from a lane that takes no part undefined; here it is 0. */
-static void finish_shuffle(struct warp *warp, const struct instruction *instruction)
+static INLINED void shuffle_lanes(struct warp *warp, const struct instruction *instruction,
+                                  enum shuffle shuffle)
 {
     const uint32_t *operands = input(warp, instruction->in[SOURCE_LANE]);
     const uint32_t *segments = input(warp, instruction->in[SEGMENTS]);
-    uint32_t *results = output(warp, instruction->out[0]), in_range = 0;
-    FOR_EACH_LANE_IN (lane, warp->lanes) {
-        int source = source_of(instruction->mode, lane, operands[lane] & 31, segments[lane]);
-        in_range |= (uint32_t)(source >= 0) << lane;
-        source = source < 0 ? (int)lane : source;
-        results[lane] = warp->meeting.lanes >> source & 1 ? warp->meeting.values[source] : 0;
+    uint32_t values[WARP_SIZE], sources[WARP_SIZE], in_range = 0, present = warp->meeting.lanes;
+    for (int lane = 0; lane < WARP_SIZE; lane++) {
+        int source = source_of(shuffle, lane, operands[lane] & 31, segments[lane]);
+        in_range |= -(uint32_t)(source >= 0) & lane_bits[lane];
+        sources[lane] = source < 0 ? lane : source;
+        values[lane] = pick_32(present, lane, warp->meeting.values[lane], 0);
     }
+    WRITE_LANES(32, uint32_t, instruction->out[0], values[sources[lane]]);
     output_mask(warp, instruction->out[1], in_range);
+}
+
+/* PTX leaves the value from a lane that takes no part undefined; here it is 0. */
+VECTORISED static void finish_shuffle(struct warp *warp, const struct instruction *instruction)
+{
+    if (instruction->mode == UP)
+        shuffle_lanes(warp, instruction, UP);
+    else if (instruction->mode == DOWN)
+        shuffle_lanes(warp, instruction, DOWN);
+    else if (instruction->mode == BUTTERFLY)
+        shuffle_lanes(warp, instruction, BUTTERFLY);
+    else
+        shuffle_lanes(warp, instruction, INDEXED);
 }
 
 enum vote {
