@@ -16,6 +16,9 @@ struct recent_access {
 struct open_group {
     uintptr_t bytes;    /* at the first load's base; 0 if each load must be checked alone */
     uint32_t listeners; /* that want to hear of each load */
+    /* The pattern's half_shape if nobody listens and all lanes are active; else scattered. */
+    enum access_shape quiet_shape;
+    int64_t high_distance; /* of the upper half's first lane */
     struct access first;
 };
 

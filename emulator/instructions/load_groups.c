@@ -37,9 +37,22 @@ static INLINED void load_member(struct warp *warp, const struct instruction *ins
     load_elements(warp, instruction, from, size, count);
 }
 
-VECTORISED static void load_word(struct warp *warp, const struct instruction *instruction)
+VECTORISED static void load_any_word(struct warp *warp, const struct instruction *instruction)
 {
     load_member(warp, instruction, 4, 1);
+}
+
+/* Its usual cases need no stack frame. */
+VECTORISED static void load_word(struct warp *warp, const struct instruction *instruction)
+{
+    const struct site *site = instruction->site;
+    const struct open_group *open = &warp->worker->open_groups[site->group_place];
+    uintptr_t low = open->bytes + site->group_distance;
+    if (open->quiet_shape == ACCESS_SCATTERED)
+        load_any_word(warp, instruction);
+    else
+        load_halves_32(output(warp, instruction->out[0]), (void *)low,
+                       (void *)(low + open->high_distance), open->quiet_shape, 4);
 }
 
 VECTORISED static void load_words(struct warp *warp, const struct instruction *instruction)
@@ -83,11 +96,15 @@ VECTORISED static void open_group(struct warp *warp, const struct instruction *i
     uint64_t base = (uint32_t)(bases[first_lane(lanes)] + instruction->offset);
     struct open_group *open = &warp->worker->open_groups[site->group_place];
     open->bytes = 0;
+    open->quiet_shape = ACCESS_SCATTERED;
     if (fits(pattern, base + site->group->least_distance, span) &&
         fits(pattern, base + site->group->greatest_distance, span)) {
         open->first = (struct access){site, instruction, PTX_SHARED, lanes, base, pattern, span};
         open->listeners = tell_of_group(warp, &open->first);
         open->bytes = (uintptr_t)span->bytes + base;
+        open->high_distance = pattern->distances[HALF_WARP];
+        if (!open->listeners && lanes == ALL_LANES)
+            open->quiet_shape = pattern->half_shape;
     }
     member_handler(instruction)(warp, instruction);
 }

@@ -13,6 +13,11 @@ struct source {
     enum access_shape half_shape;
 };
 
+static INLINED const unsigned char *source_bytes(struct source from, size_t lane)
+{
+    return (const unsigned char *)(from.displacement + from.places[lane]);
+}
+
 static INLINED uint32_t read_32(const void *bytes, size_t size)
 {
     uint32_t value = 0;
@@ -27,19 +32,13 @@ static INLINED uint64_t read_64(const void *bytes, size_t size)
     return value;
 }
 
-/* Reads one element of `size` bytes, of the `count` that each lane loads. */
-#define LOAD_ELEMENT(bits)                                                                         \
-    static INLINED void load_element_##bits(const struct warp *warp, slot place,                   \
-                                            struct source from, size_t size, size_t count)         \
+/* For a whole warp whose halves are each uniform, or each consecutive. */
+#define LOAD_HALVES(bits)                                                                          \
+    static INLINED void load_halves_##bits(uint##bits##_t *results, const unsigned char *low,      \
+                                           const unsigned char *high, enum access_shape shape,     \
+                                           size_t size)                                            \
     {                                                                                              \
-        uint##bits##_t *results = output(warp, place);                                             \
-        const unsigned char *low = (void *)(from.displacement + from.places[0]);                   \
-        const unsigned char *high = (void *)(from.displacement + from.places[HALF_WARP]);          \
-        if (warp->lanes != ALL_LANES) {                                                            \
-            FOR_EACH_LANE_IN (lane, warp->lanes)                                                   \
-                results[lane] =                                                                    \
-                    read_##bits((void *)(from.displacement + from.places[lane]), size);            \
-        } else if (from.half_shape == ACCESS_UNIFORM) {                                            \
+        if (shape == ACCESS_UNIFORM) {                                                             \
             uint##bits##_t low_value = read_##bits(low, size),                                     \
                            high_value = read_##bits(high, size);                                   \
             ACROSS_LANES                                                                           \
@@ -47,20 +46,37 @@ static INLINED uint64_t read_64(const void *bytes, size_t size)
                 results[lane] = low_value;                                                         \
                 results[HALF_WARP + lane] = high_value;                                            \
             }                                                                                      \
-        } else if (from.half_shape == ACCESS_CONSECUTIVE && count == 1) {                          \
-            ACROSS_LANES                                                                           \
-            for (size_t lane = 0; lane < HALF_WARP; lane++) {                                      \
-                results[lane] = read_##bits(low + lane * size, size);                              \
-                results[HALF_WARP + lane] = read_##bits(high + lane * size, size);                 \
-            }                                                                                      \
-        } else {                                                                                   \
-            ACROSS_LANES                                                                           \
-            for (size_t lane = 0; lane < WARP_SIZE; lane++)                                        \
-                results[lane] =                                                                    \
-                    read_##bits((void *)(from.displacement + from.places[lane]), size);            \
+            return;                                                                                \
+        }                                                                                          \
+        ACROSS_LANES                                                                               \
+        for (size_t lane = 0; lane < HALF_WARP; lane++) {                                          \
+            results[lane] = read_##bits(low + lane * size, size);                                  \
+            results[HALF_WARP + lane] = read_##bits(high + lane * size, size);                     \
         }                                                                                          \
     }
 
+/* Reads one element of `size` bytes, of the `count` that each lane loads. */
+#define LOAD_ELEMENT(bits)                                                                         \
+    static INLINED void load_element_##bits(const struct warp *warp, slot place,                   \
+                                            struct source from, size_t size, size_t count)         \
+    {                                                                                              \
+        uint##bits##_t *results = output(warp, place);                                             \
+        if (warp->lanes != ALL_LANES) {                                                            \
+            FOR_EACH_LANE_IN (lane, warp->lanes)                                                   \
+                results[lane] = read_##bits(source_bytes(from, lane), size);                       \
+        } else if (from.half_shape == ACCESS_UNIFORM ||                                            \
+                   (from.half_shape == ACCESS_CONSECUTIVE && count == 1)) {                        \
+            load_halves_##bits(results, source_bytes(from, 0), source_bytes(from, HALF_WARP),      \
+                               from.half_shape, size);                                             \
+        } else {                                                                                   \
+            ACROSS_LANES                                                                           \
+            for (size_t lane = 0; lane < WARP_SIZE; lane++)                                        \
+                results[lane] = read_##bits(source_bytes(from, lane), size);                       \
+        }                                                                                          \
+    }
+
+LOAD_HALVES(32)
+LOAD_HALVES(64)
 LOAD_ELEMENT(32)
 LOAD_ELEMENT(64)
 
