@@ -1,0 +1,104 @@
+"""The CPU device on several threads, its rest, and launches that take long."""
+
+import fcntl
+import os
+import pty
+import subprocess
+import termios
+
+import pytest
+
+from harness import DEBUG, WARPCHECK, check, line_of, nvcc
+
+SOURCE = "engine/cores.cu"
+
+
+@pytest.fixture(scope="module")
+def cores():
+    return nvcc(SOURCE, *DEBUG)
+
+
+def on_threads(program, case, threads):
+    return check(program, case, options=["--cpu-threads", threads])
+
+
+def locations(outcome):
+    findings = outcome.report["findings"]
+    return sorted((f["rule"], f["location"].get("line", 0)) for f in findings)
+
+
+def test_results_output_and_counts_do_not_depend_on_the_threads(cores):
+    one, several = (on_threads(cores, "order", threads) for threads in (1, 5))
+    assert one.stdout.splitlines()[:2] == ["thread 0", "thread 5000"]
+    assert several.stdout == one.stdout
+    assert several.report["kernels"] == one.report["kernels"]
+    assert locations(several) == locations(one)
+    assert several.problems() == []
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_race_between_late_blocks_has_one_location(cores, threads):
+    outcome = on_threads(cores, "race", threads)
+    assert outcome.problems() == [("global-race", line_of(SOURCE, "late-read"))]
+
+
+def test_a_helper_that_is_ahead_adds_no_fault(cores):
+    outcome = on_threads(cores, "faults", 4)
+    assert outcome.problems() == [("out-of-bounds", line_of(SOURCE, "first-fault"))]
+
+
+def test_helpers_take_no_signal_and_end_with_the_launch(cores):
+    assert "during 3, after 1, signals elsewhere 0" in on_threads(cores, "threads", 3).stdout
+
+
+def test_the_affinity_limits_the_threads(cores):
+    core = str(min(os.sched_getaffinity(0)))
+    assert "during 1," in check("taskset", "-c", core, cores, "threads").stdout
+
+
+def test_a_full_device_synchronises(cores):
+    outcome = check(cores, "grid", 2)
+    assert outcome.stdout.startswith("2112 blocks, 2000\n")
+    assert [p for p in outcome.problems() if p[0] != "repeated-traffic"] == []
+
+
+def test_a_kernel_may_wait_for_another_host_thread(cores):
+    assert check(cores, "host").stdout.startswith("cudaSuccess\n")
+    unanswered = check(cores, "silent-host")
+    assert "waits for a write to pinned or managed memory" in unanswered.not_checked()
+    assert not unanswered.findings("kernel-fault")
+
+
+def test_rest_is_reported_and_causes_no_finding(cores):
+    rested = check(cores, "repeats")
+    awake = check(cores, "repeats", options=["--rest-after", "never"])
+    assert rested.kernel("fill_next_row")["launches"] == 8
+    assert awake.kernel("fill_next_row")["launches"] == 12
+    assert "--rest-after never" in rested.not_checked()
+    assert "--rest-after" not in awake.not_checked()
+    assert rested.stdout == awake.stdout
+    assert rested.problems() == awake.problems() == []
+
+
+def test_progress_shows_only_on_a_terminal(cores):
+    options = ["--cpu-threads", "1", "--launch-timeout", "1.2"]
+    piped = check(cores, "long", options=options, env={"TERM": "xterm"})
+    assert "of 512 blocks" not in piped.stderr
+    assert "--launch-timeout" in piped.findings("kernel-fault")[0]["message"]
+
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(
+        [WARPCHECK, "run", "--device", "cpu", *options, cores, "long"],
+        env=os.environ | {"TERM": "xterm"},
+        stderr=theirs,
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(theirs, termios.TIOCSCTTY, 0),
+    ):
+        os.close(theirs)
+        shown = b""
+        with pytest.raises(OSError):  # a terminal has no other end of file
+            while part := os.read(ours, 4096):
+                shown += part
+    os.close(ours)
+    assert b"warpcheck: fill: 0 of 512 blocks, 1 s" in shown
+    assert b"\x1b8\x1b[K" in shown
