@@ -72,8 +72,8 @@ def test_a_kernel_may_wait_for_another_host_thread(cores):
 def test_rest_is_reported_and_causes_no_finding(cores):
     rested = check(cores, "repeats")
     awake = check(cores, "repeats", options=["--rest-after", "never"])
-    assert rested.kernel("fill_next_row")["launches"] == 8
-    assert awake.kernel("fill_next_row")["launches"] == 12
+    assert rested.kernel("fill_next_row")["measured_launches"] == 8
+    assert awake.kernel("fill_next_row")["measured_launches"] == 12
     assert "--rest-after never" in rested.not_checked()
     assert "--rest-after" not in awake.not_checked()
     assert rested.stdout == awake.stdout

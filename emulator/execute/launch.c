@@ -59,10 +59,6 @@ static void run(void *context)
     copy_arguments(launch);
     struct repeats *repeats = repeats_find(launch);
     launch->is_resting = !request->count || (repeats && repeats_allow_rest(repeats, launch));
-    /* Blocks that all wait for each other would leave helpers nothing to do. */
-    bool is_lonely = launch->block_count == 1 || request->is_cooperative;
-    launch->most_workers =
-        is_lonely || launch->kernel->keeps_order ? 1 : workers_allowed(request->settings);
     probes_begin_launch(launch);
 
     struct worker *first = worker_create(launch);
@@ -130,6 +126,7 @@ bool engine_run(struct engine_kernel *kernel, const struct engine_launch *reques
                             .recorder = recorder,
                             .listeners = &listeners,
                             .schedule = &schedule,
+                            .most_workers = 1,
                             .last_block = UINT64_MAX};
     launch.arena.escape = &launch.escape;
     bool succeeded = escape_try(&kernel->module->escape, error, prepare, &launch);

@@ -148,7 +148,7 @@ struct batch {
 /* A thread that runs blocks. It lasts, with its arena, until its launch has ended. */
 struct worker {
     struct launch *launch;
-    uint32_t index; /* below launch->most_workers */
+    uint32_t index;
     struct escape *escape;
     struct arena arena;
     struct probe_states *states;
@@ -189,7 +189,7 @@ struct launch {
     struct listeners *listeners;
     struct probe_states *states;
     uint64_t block_count;
-    uint32_t most_workers;
+    uint32_t most_workers; /* that may be running at this moment */
     uint32_t warps_per_block;
     uint32_t shared_bytes; /* from address 0 */
     struct memory_span argument_span;

@@ -35,7 +35,6 @@ void batches_run(struct worker *worker);
 /* NULL when memory has run out. */
 struct worker *worker_create(struct launch *launch);
 void workers_join(struct launch *launch);
-uint32_t workers_allowed(const struct settings *settings);
 
 /* crowd.c. Runs what the batches have left, on the launching thread. */
 void crowd_run(struct launch *launch);

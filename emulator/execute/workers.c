@@ -29,7 +29,7 @@ static uint32_t cores_by_quota(void)
     return quota && period ? smaller((quota + period - 1) / period, MAX_WORKERS) : MAX_WORKERS;
 }
 
-uint32_t workers_allowed(const struct settings *settings)
+static uint32_t workers_allowed(const struct settings *settings)
 {
     static uint32_t by_quota;
     if (!settings || settings->cpu_threads)
@@ -109,12 +109,16 @@ static void consider_helpers(struct worker *first)
     struct launch *launch = first->launch;
     struct schedule *schedule = launch->schedule;
     schedule->has_considered_helpers = true;
-    uint64_t blocks_left = launch->block_count - schedule->next_block;
-    uint64_t ticks_left = blocks_left / (first->block->number + 1);
-    uint64_t wanted = launch->kernel->keeps_order ? 1 : 1 + ticks_left;
-    while (schedule->worker_count < smaller(wanted, launch->most_workers))
+    /* Blocks that all wait for each other would leave helpers nothing to do. */
+    if (launch->kernel->keeps_order || launch->request->is_cooperative)
+        return;
+    /* A tick's work for each, if the other blocks are like those so far. */
+    uint64_t ticks_left = (launch->block_count - schedule->next_block) / (first->block->number + 1);
+    uint32_t wanted = smaller(1 + ticks_left, workers_allowed(launch->request->settings));
+    while (schedule->worker_count < wanted)
         if (!worker_create(launch))
             break;
+    launch->most_workers = schedule->worker_count;
     start_helpers(schedule);
 }
 
@@ -125,6 +129,7 @@ void workers_join(struct launch *launch)
         pthread_join(schedule->workers[schedule->helper_count]->thread, NULL);
     schedule->has_considered_helpers = true;
     schedule->is_stopping = false;
+    launch->most_workers = 1;
 }
 
 void worker_tick(struct block *block)

@@ -29,9 +29,11 @@ static double greatest_double(double a, double b)
 }
 
 /* The fast division gives up on a divisor whose reciprocal is subnormal. */
-static float approximate_quotient(float a, float b)
+static INLINED float approximate_quotient(float a, float b)
 {
-    return fabsf(b) > 0x1p126F ? a * copysignf(0, b) : a / b;
+    uint32_t bits = bits_of_float(b), size = bits & 0x7fffffff;
+    bool is_huge = size > 0x7e800000 && size <= 0x7f800000;
+    return a / float_of_bits(is_huge ? (bits & 0x80000000) | 0x7f800000 : bits);
 }
 
 /* rcp and rsqrt .approx.ftz.f64 read and write only the upper word. */
@@ -53,13 +55,13 @@ LANES_SINGLE(fuse_f32, fmaf(a, b, c))
 LANES_DOUBLE(fuse_f64, double, fma(a, b, c))
 LANES_SINGLE(divide_f32, a / b)
 LANES_DOUBLE(divide_f64, double, a / b)
-SCALAR_SINGLE(divide_approximately, approximate_quotient(a, b))
+LANES_SINGLE(divide_approximately, approximate_quotient(a, b))
 LANES_SINGLE(reciprocal_f32, 1 / a)
 LANES_DOUBLE(reciprocal_f64, double, 1 / a)
-SCALAR_SINGLE(root_f32, sqrtf(a))
-SCALAR_64(root_f64, double, bits_of_double(sqrt(a)))
-SCALAR_SINGLE(reciprocal_root_f32, (float)(1 / sqrt((double)a)))
-SCALAR_64(reciprocal_root_f64, double, bits_of_double(1 / sqrt(a)))
+LANES_SINGLE(root_f32, sqrtf(a))
+LANES_DOUBLE(root_f64, double, sqrt(a))
+LANES_SINGLE(reciprocal_root_f32, (float)(1 / sqrt((double)a)))
+LANES_DOUBLE(reciprocal_root_f64, double, 1 / sqrt(a))
 LANES_SINGLE(negate_f32, -a)
 LANES_DOUBLE(negate_f64, double, -a)
 LANES_SINGLE(absolute_f32, fabsf(a))

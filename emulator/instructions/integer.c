@@ -35,6 +35,18 @@ static uint32_t dot_product(uint32_t a, uint32_t b, uint32_t mode)
     return sum;
 }
 
+/* Exact in doubles, which unlike integers have a vector division. A divisor of 0 counts as 1. */
+static INLINED uint32_t quotient_u32(uint32_t a, uint32_t b)
+{
+    return (uint32_t)((double)a / (b | (b == 0)));
+}
+
+static INLINED uint32_t quotient_s32(int32_t a, int32_t b)
+{
+    uint32_t a_sign = a >> 31, b_sign = b >> 31, sign = a_sign ^ b_sign;
+    return (quotient_u32((a ^ a_sign) - a_sign, (b ^ b_sign) - b_sign) ^ sign) - sign;
+}
+
 LANES_32(add_32, uint32_t, a + b)
 LANES_64(add_64, uint64_t, a + b)
 LANES_32(subtract_32, uint32_t, a - b)
@@ -55,12 +67,12 @@ SCALAR_32(multiply_24, uint32_t,
 SCALAR_32(dot_product_add, uint32_t, dot_product(a, b, mode) + c)
 
 /* PTX leaves division by zero to the machine. */
-SCALAR_32(divide_u32, uint32_t, b ? a / b : UINT32_MAX)
-SCALAR_32(divide_s32, int32_t, b == 0 ? UINT32_MAX : b == -1 ? -(uint32_t)a : (uint32_t)(a / b))
+LANES_32(divide_u32, uint32_t, quotient_u32(a, b) | -(uint32_t)(b == 0))
+LANES_32(divide_s32, int32_t, quotient_s32(a, b) | -(uint32_t)(b == 0))
 SCALAR_64(divide_u64, uint64_t, b ? a / b : UINT64_MAX)
 SCALAR_64(divide_s64, int64_t, b == 0 ? UINT64_MAX : b == -1 ? -(uint64_t)a : (uint64_t)(a / b))
-SCALAR_32(remainder_u32, uint32_t, b ? a % b : UINT32_MAX)
-SCALAR_32(remainder_s32, int32_t, b == 0 ? -1 : b == -1 ? 0 : a % b)
+LANES_32(remainder_u32, uint32_t, (a - quotient_u32(a, b) * b) | -(uint32_t)(b == 0))
+LANES_32(remainder_s32, int32_t, (a - quotient_s32(a, b) * b) | -(uint32_t)(b == 0))
 SCALAR_64(remainder_u64, uint64_t, b ? a % b : UINT64_MAX)
 SCALAR_64(remainder_s64, int64_t, b == 0 ? -1 : b == -1 ? 0 : a % b)
 
