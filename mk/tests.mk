@@ -30,3 +30,20 @@ test-programs: all $(UNIT_TESTS) $(TEST_TOOLS)
 run-tests: test-programs
 	@WARPCHECK_BUILD='$(abspath $(BUILD))' CUDA_HOME='$(abspath $(CUDA_HOME))' \
 		$(PYTHON) -m pytest -n auto $(PYTEST_FLAGS)
+
+# The rules' tests again, on programs that a real CUDA 12 builds, and the tests of its runtime.
+CUDA12_HOME ?= $(abspath $(BUILD))/cuda12
+CUDA12_PYTEST = WARPCHECK_BUILD='$(abspath $(BUILD))' CUDA_HOME='$(abspath $(CUDA_HOME))' \
+	CUDA12_HOME='$(CUDA12_HOME)' $(PYTHON) -m pytest -n auto $(PYTEST_FLAGS)
+
+$(abspath $(BUILD))/cuda12/bin/nvcc:
+	$(call from_conda_forge,$(BUILD)/cuda12,cuda-version=12.6 cuda-nvcc cuda-cudart-static,CUDA12_HOME)
+
+.PHONY: test-cuda12 run-cuda12-tests
+test-cuda12: setup
+	@$(PACKAGES) install tests
+	@$(MAKE) $(CONTINUE_FLAGS) run-cuda12-tests
+
+run-cuda12-tests: all $(TEST_TOOLS) $(CUDA12_HOME)/bin/nvcc
+	@$(CUDA12_PYTEST) -k cuda_12
+	@PROGRAM_CUDA_HOME='$(CUDA12_HOME)' $(CUDA12_PYTEST) $(wildcard tests/test_*rules*.py)

@@ -80,7 +80,9 @@ void unwinder_prepare(void)
         FIND(library, unw_local_addr_space)) {
         FIND(library, unw_get_accessors)
         (*FIND(library, unw_local_addr_space))->access_mem = access_word;
-        walk = FIND(library, unw_backtrace);
+        /* It frees a thread's cache so late that ThreadSanitizer has let go of it, and crashes. */
+        if (!dlsym(RTLD_DEFAULT, "__tsan_init"))
+            walk = FIND(library, unw_backtrace);
         prepare_stepping(library);
     }
     dlerror();

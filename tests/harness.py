@@ -17,6 +17,8 @@ PROGRAMS = TESTS / "programs"
 BUILD = Path(os.environ.get("WARPCHECK_BUILD", ROOT / "build"))
 CUDA_HOME = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 CUDA_LIB = next(p for p in (CUDA_HOME / "lib64", CUDA_HOME / "lib") if p.is_dir())
+# The toolkit that builds the programs, which need not be the one that built warpcheck.
+PROGRAM_CUDA = Path(os.environ.get("PROGRAM_CUDA_HOME", CUDA_HOME))
 WARPCHECK = BUILD / "bin/warpcheck"
 SHIM = BUILD / "lib/libwarpcheck.so"
 DEBUG = ("-g", "-lineinfo")
@@ -59,8 +61,9 @@ def build(compiler, source, *flags):
 
 
 def nvcc(source, *flags):
+    libraries = next(p for p in (PROGRAM_CUDA / "lib64", PROGRAM_CUDA / "lib") if p.is_dir())
     return build(
-        CUDA_HOME / "bin/nvcc", source, *flags, f"-L{CUDA_LIB}", f"-Xlinker=-rpath={CUDA_LIB}"
+        PROGRAM_CUDA / "bin/nvcc", source, *flags, f"-L{libraries}", f"-Xlinker=-rpath={libraries}"
     )
 
 

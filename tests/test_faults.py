@@ -228,6 +228,15 @@ def test_a_program_built_with_address_sanitizer(start):
     assert outcome.problems() == [*LEAKS, UNCHECKED] and "Sanitizer" not in outcome.stderr
 
 
+def test_a_threaded_program_built_with_thread_sanitizer():
+    program = nvcc(SOURCE, "-g", "-Xcompiler=-fsanitize=thread")
+    if "FATAL: ThreadSanitizer" in run([program]).stderr:
+        pytest.skip("this kernel's address space does not suit ThreadSanitizer")
+    outcome = check(program, "threads")
+    assert outcome.status == 0 and "Sanitizer" not in outcome.stderr
+    assert outcome.findings("event-leak")[0]["count"] == 64
+
+
 STATE = "umask; ulimit -a; ls /proc/self/fd; grep -E '^(Sig[BIC]|Threads)' /proc/self/status"
 
 

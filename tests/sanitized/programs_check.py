@@ -6,18 +6,18 @@ A sanitizer's runtime must be in the program, so each is built with the same one
 import os
 
 import pytest
-from harness import DEBUG, ROOT, check, nvcc
+from harness import DEBUG, ROOT, TESTS, check, nvcc
 
 FLAGS = [f"-Xcompiler=-fsanitize={name}" for name in os.environ["SANITIZERS"].split(",")]
-ENV = {"UBSAN_OPTIONS": "print_stacktrace=1", "TSAN_OPTIONS": "second_deadlock_stack=1"}
+ENV = {"UBSAN_OPTIONS": "print_stacktrace=1", "TSAN_OPTIONS": f"suppressions={TESTS}/sanitized/nvcc.supp"}
 RUNS = {
     "host threads in the shim": ("shim/faults.cu", "threads"),
     "host threads past the limit": ("shim/faults.cu", "threads"),
     "host threads on streams": ("runtime/situations.cu", "threads"),
     "host functions": ("runtime/situations.cu", "long-queue"),
     "blocks that wait for each other": ("engine/threads.cu",),
-    "blocks on several cores": (ROOT / "workloads/reduction.cu",),
-    "a solver": (ROOT / "workloads/jacobi.cu",),
+    "blocks on several cores": (ROOT / "workloads/reduction.cu", "sequential"),
+    "a solver": (ROOT / "workloads/jacobi.cu", "flawed", 64),
 }
 
 
