@@ -45,7 +45,9 @@ def test_error_35_reaches_the_program_unchanged_and_is_recorded(flags, default_s
     assert has(allocate, bytes=100, object=0)
     assert has(copy, object=0xA000, source=0xB000, bytes=7, direction=2, stream=default_stream)
     assert has(rows, object=0xA000, source=0xB000, bytes=15, direction=1, stream=STREAM)
+    assert has(rows, rows=3, object_pitch=64, source_pitch=64)
     assert has(fill, object=0xA000, bytes=64, stream=STREAM)
+    assert has(fill, rows=4, slices=2, object_pitch=64, object_slice_pitch=256)
     assert has(launch, kernel="_Z6kerneli", stream=STREAM) and shape(launch) == [
         1,
         2,

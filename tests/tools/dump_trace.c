@@ -14,7 +14,8 @@ static const char *const layouts[][2] = {
     [TRACE_STACK] = {"stack", "id"},
     [TRACE_CALL] = {"call", "stack start_ns duration_ns correlation thread result $name operation "
                             "flags device stream object source bytes memory direction value "
-                            "$kernel gx gy gz bx by bz shared_bytes"},
+                            "$kernel gx gy gz bx by bz shared_bytes rows slices object_pitch "
+                            "object_slice_pitch source_pitch source_slice_pitch"},
     [TRACE_GAP] = {"gap", "scope $what $why $remedy"},
     [TRACE_EXIT] = {"exit", "status"},
     [TRACE_PLACE] = {"place", "id $file line column $function inlined_at"},
