@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "emulator/processor.h"
 #include "emulator/ptx/types.h"
 
 /* What a GPU's single- and half-precision arithmetic gives for "not a number". */
@@ -62,15 +63,37 @@ static inline double double_of_bits(uint64_t bits)
     return value;
 }
 
-/* Without a branch, so that a loop of them vectorises. */
-static inline float f16_value(uint16_t bits)
+/* This and the next three have no branch, so that a loop of them vectorises. */
+static INLINED uint32_t either(bool condition, uint32_t if_true, uint32_t if_false)
+{
+    return (if_true & -(uint32_t)condition) | (if_false & ((uint32_t)condition - 1));
+}
+
+static INLINED float f16_value(uint16_t bits)
 {
     uint32_t magnitude = bits & 0x7fffU, shifted = magnitude << 13;
     uint32_t subnormal = bits_of_float((float)(int32_t)magnitude * 0x1p-24F);
     uint32_t normal = shifted + (magnitude >= 0x7c00 ? 224U << 23 : 112U << 23);
-    uint32_t is_subnormal = -(uint32_t)(magnitude < 0x400);
-    return float_of_bits((subnormal & is_subnormal) | (normal & ~is_subnormal) |
-                         (uint32_t)(bits & 0x8000) << 16);
+    return float_of_bits(either(magnitude < 0x400, subnormal, normal) | (uint32_t)(bits & 0x8000)
+                                                                            << 16);
+}
+
+static INLINED uint32_t nearest_f16(float value)
+{
+    uint32_t bits = bits_of_float(value), magnitude = bits & 0x7fffffff;
+    /* Beside a half, a float's last bit is worth that of a subnormal f16. */
+    uint32_t subnormal = bits_of_float(float_of_bits(magnitude) + 0.5F) - bits_of_float(0.5F);
+    uint32_t normal = (magnitude - (112U << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
+    uint32_t rounded =
+        either(magnitude < 113U << 23, subnormal, either(normal < 0x7c00, normal, 0x7c00));
+    return either(magnitude > 0x7f800000, HALF_NAN, rounded | (bits >> 16 & 0x8000));
+}
+
+static INLINED uint32_t nearest_bf16(float value)
+{
+    uint32_t bits = bits_of_float(value);
+    return either((bits & 0x7fffffff) > 0x7f800000, HALF_NAN,
+                  (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 }
 
 /* The bits of a single-precision result. */

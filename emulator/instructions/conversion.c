@@ -48,12 +48,12 @@ static uint64_t truncated(double value, uint32_t mode)
     return value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
 }
 
-static INLINED int32_t truncated_single(float value)
+static INLINED uint32_t truncated_single(float value)
 {
-    return value >= 0x1p31F   ? INT32_MAX
-           : value > -0x1p31F ? (int32_t)value
-           : value < 0        ? INT32_MIN
-                              : 0;
+    uint32_t bits = bits_of_float(value), magnitude = bits & 0x7fffffff;
+    bool fits = magnitude < bits_of_float(0x1p31F);
+    uint32_t limit = either(magnitude > 0x7f800000, 0, INT32_MAX + (bits >> 31));
+    return either(fits, (int32_t)float_of_bits(either(fits, bits, 0)), limit);
 }
 
 static double integer_rounded_to_odd(uint64_t value, bool is_signed)
@@ -110,6 +110,8 @@ LANES_32(f64_to_f32, double, bits_of_float((float)a))
 LANES_32(f32_to_s32, float, truncated_single(a))
 SCALAR_64(f64_to_integer, double, truncated(a, mode))
 SCALAR_32(f64_to_half, double, to_half(a, mode))
+LANES_32(f32_to_nearest_f16, float, nearest_f16(a))
+LANES_32(f32_to_nearest_bf16, float, nearest_bf16(a))
 SCALAR_32(f32_to_tf32, uint32_t, to_tf32(a, mode))
 
 /* Compilers convert unsigned integers by way of a subtraction, which gives -0 when rounding down.
@@ -212,6 +214,9 @@ static slot from_float(const struct conversion *conversion, slot value)
         return step(conversion, f32_to_s32, KIND_32, value);
     if (to == PTX_TF32 && !is_double)
         return step(conversion, f32_to_tf32, KIND_32, value);
+    if (ptx_is_half(to) && !is_double && conversion->mode == to && !conversion->saturates)
+        return step(conversion, to >= PTX_BF16 ? f32_to_nearest_bf16 : f32_to_nearest_f16, KIND_32,
+                    value);
     if (to != PTX_F32 && !is_double)
         value = step(conversion, f32_to_f64, KIND_64, value);
     if (ptx_is_integer(to))

@@ -1,4 +1,4 @@
-/* Half-precision and bfloat16 arithmetic, single or paired: done in double and rounded once. */
+/* Half-precision and bfloat16 arithmetic, single or paired: computed exactly, and rounded once. */
 #include <math.h>
 
 #include "emulator/instructions/instructions.h"
@@ -16,10 +16,10 @@ enum {
 
 typedef double (*operation)(double a, double b, double c);
 
-static uint16_t flushed(uint16_t bits, uint32_t mode)
+static INLINED uint16_t flushed(uint16_t bits, uint32_t mode)
 {
     uint16_t exponent = (mode & TYPE) >= PTX_BF16 ? 0x7f80 : 0x7c00;
-    return mode & FLUSHES && !(bits & exponent) ? bits & 0x8000 : bits;
+    return either(bits & (mode & FLUSHES ? exponent : 0xffff), bits, bits & 0x8000);
 }
 
 static uint16_t one_element(operation run, uint16_t a, uint16_t b, uint16_t c, uint32_t mode)
@@ -68,9 +68,31 @@ HALVES(maximum, -least(-a, -b))
 HALVES(exponential, exp2(a))
 HALVES(hyperbolic_tangent, tanh(a))
 
-SCALAR_32(f16_to_single, uint32_t,
-          single_result((float)half_value(flushed(mode &UPPER_ELEMENT ? a >> 16 : a, mode),
-                                          PTX_F16)))
+/* A float holds the product exactly, and the sum is rounded to odd. */
+static INLINED uint32_t fused_f16(uint16_t a, uint16_t b, uint16_t c)
+{
+    float product = f16_value(a) * f16_value(b), addend = f16_value(c);
+    float sum = product + addend, part = sum - product;
+    uint32_t error = bits_of_float((product - (sum - part)) + (addend - part));
+    uint32_t bits = bits_of_float(sum);
+    bool is_inexact = (error & 0x7fffffff) - 1 < 0x7f800000;
+    return nearest_f16(
+        float_of_bits(either(is_inexact, (bits - ((bits ^ error) >> 31)) | 1, bits)));
+}
+
+static INLINED uint32_t fused_f16s(uint32_t a, uint32_t b, uint32_t c)
+{
+    return fused_f16(a, b, c) | fused_f16(a >> 16, b >> 16, c >> 16) << 16;
+}
+
+/* For f16 and its pairs with no modifier, which is the common case. */
+LANES_32(add_f16, uint32_t, fused_f16s(a, 0x3c003c00, b))
+LANES_32(subtract_f16, uint32_t, fused_f16s(b, 0xbc00bc00, a))
+LANES_32(multiply_f16, uint32_t, fused_f16s(a, b, 0x80008000))
+LANES_32(fuse_f16, uint32_t, fused_f16s(a, b, c))
+
+LANES_32(f16_to_single, uint32_t,
+         single_result(f16_value(flushed(a >> (mode & UPPER_ELEMENT ? 16 : 0), mode))))
 LANES_32(bf16_to_single, uint32_t, mode &UPPER_ELEMENT ? a & 0xffff0000 : a << 16)
 
 slot emit_half_to_single(struct decoder *decoder, slot value, enum ptx_type type, unsigned element,
@@ -97,16 +119,17 @@ static void decode_half(struct decoder *decoder, const struct opcode *opcode)
     expect_operands(decoder, 1 + opcode->inputs);
     for (size_t i = 0; i < opcode->inputs; i++)
         inputs[i] = read_input(decoder, 1 + i, type);
-    slot result = compute(decoder, opcode->run[0], KIND_32, inputs[0], inputs[1], inputs[2]);
+    bool is_plain = (mode == PTX_F16 || mode == PTX_F16X2) && opcode->run[1];
+    slot result = compute(decoder, opcode->run[is_plain], KIND_32, inputs[0], inputs[1], inputs[2]);
     last_emitted(decoder)->mode = mode;
     assign_result(decoder, type, result);
 }
 
 const struct opcode half_opcodes[] = {
-    {"add", FAMILY_HALF, decode_half, 2, .run = {add}},
-    {"sub", FAMILY_HALF, decode_half, 2, .run = {subtract}},
-    {"mul", FAMILY_HALF, decode_half, 2, .run = {multiply}},
-    {"fma", FAMILY_HALF, decode_half, 3, .run = {fuse}},
+    {"add", FAMILY_HALF, decode_half, 2, .run = {add, add_f16}},
+    {"sub", FAMILY_HALF, decode_half, 2, .run = {subtract, subtract_f16}},
+    {"mul", FAMILY_HALF, decode_half, 2, .run = {multiply, multiply_f16}},
+    {"fma", FAMILY_HALF, decode_half, 3, .run = {fuse, fuse_f16}},
     {"neg", FAMILY_HALF, decode_half, 1, .run = {negate}},
     {"abs", FAMILY_HALF, decode_half, 1, .run = {absolute}},
     {"min", FAMILY_HALF, decode_half, 2, .run = {minimum}},
