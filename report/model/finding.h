@@ -18,7 +18,7 @@ enum severity {
 
 struct related {
     const struct location *location;
-    const char *label;  /* what happens there */
+    const char *label;  /* what happens there; it reads before "at FILE:LINE" */
     const char *source; /* its line, if findings_finish() has found it */
 };
 
