@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "emulator/hazards/definedness.h"
+#include "emulator/probes/profiles.h"
 #include "emulator/runtime/device_code.h"
 #include "emulator/runtime/devices.h"
 #include "emulator/runtime/functions.h"
@@ -123,8 +124,12 @@ cudaError_t launch_prepare(struct operation *operation, void **arguments)
 {
     struct function *function;
     cudaError_t error = function_load(operation->kernel.stub, &function);
-    if (!error)
-        error = check_shape(function, &operation->kernel);
+    if (error)
+        return error;
+    kernel_write_resources(function->kernel, function->resources.registers,
+                           function->resources.stack_bytes, function->resources_exact,
+                           runtime_recorder);
+    error = check_shape(function, &operation->kernel);
     if (error)
         return error;
     for (size_t i = 0; i < function->info.parameter_count; i++)
