@@ -30,7 +30,10 @@ CASES = [
     (BARRIERS, "tiles_overwritten", "shared-race", "tiles-left"),
     (BARRIERS, "two_causes", "shared-race", "two_causes", "two_causes-again"),
     (BARRIERS, "volatile_tail", "volatile-sync"),
-    *((BARRIERS, name, "lossy-reduction") for name in ("halving", "halving_maximum", "short_start")),
+    *(
+        (BARRIERS, name, "lossy-reduction")
+        for name in ("halving", "halving_maximum", "short_start")
+    ),
     *(
         (FENCES, name, "global-race")
         for name in (
@@ -44,7 +47,7 @@ CASES = [
     (FENCES, "lock_unfenced", "global-race", "lock"),
     *(
         (UNWRITTEN, name, "uninitialized-shared")
-        for name in ("bins", "tail", "selected", "branch", "address", "through_call")
+        for name in ("bins", "tail", "selected", "times_zero", "branch", "address", "through_call")
     ),
     *(
         (UNWRITTEN, name, "uninitialized-global", "increment")

@@ -207,16 +207,29 @@ bool touch_extend(struct touch *touch, uint64_t bytes, uint32_t thread)
 
 static bool is_alike(const struct touch *a, const struct touch *b)
 {
-    bool is_unrolled = a->kin && a->kin == b->kin && !a->step && a->thread == b->thread;
+    bool is_unrolled = a->kin && a->kin == b->kin && !a->step && !b->step && a->thread == b->thread;
     return (a->site == b->site || is_unrolled) && a->block == b->block && a->time == b->time &&
            a->spread == b->spread && a->is_signal == b->is_signal;
 }
 
+/* As where one warp takes over from another in the middle of a line. */
+static bool join_touches(struct touch *older, const struct touch *newer)
+{
+    if (!newer->step)
+        return touch_extend(older, newer->bytes, newer->thread);
+    if (older->step != newer->step || older->pitch != newer->pitch ||
+        newer->origin < older->origin || (newer->origin - older->origin) % older->pitch != 0 ||
+        touch_thread(older, newer->origin) != newer->thread)
+        return false;
+    older->bytes |= newer->bytes;
+    older->spans_warps |= older->thread / WARP_SIZE != newer->thread / WARP_SIZE;
+    return true;
+}
+
 void line_add(struct line *line, const struct touch *touch, struct touch_pool *pool)
 {
-    for (unsigned i = line->count; !touch->step && i-- > 0;)
-        if (is_alike(&line->touches[i], touch) &&
-            touch_extend(&line->touches[i], touch->bytes, touch->thread))
+    for (unsigned i = line->count; i-- > 0;)
+        if (is_alike(&line->touches[i], touch) && join_touches(&line->touches[i], touch))
             return;
     if (make_room(line, pool))
         line->touches[line->count++] = *touch;

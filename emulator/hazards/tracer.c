@@ -117,6 +117,22 @@ static bool moves_whole_bytes(uint64_t flips)
     return flips == lowest_bits * GARBAGE;
 }
 
+/* Other garbage might have won the comparison, or been a NaN that survives a product with 0. */
+static bool may_hide_garbage(const struct ptx_statement *statement)
+{
+    return IS_ONE_OF(statement, "min", "max") ||
+           (IS_ONE_OF(statement, "mul", "fma") && strchr(statement->mnemonic + strlen("fma"), 'f'));
+}
+
+static uint64_t input_flips(const struct warp *warp, struct warp_taints *taints,
+                            struct operands operands, unsigned lane)
+{
+    uint64_t flips = 0;
+    for (size_t i = 0; i < operands.inputs; i++)
+        flips |= taint_of(warp, taints, operands.in[i], lane).flips;
+    return flips;
+}
+
 /* For each lane, that of one of its inputs; through a shuffle, another lane's. */
 static void find_origins(const struct warp *warp, struct warp_taints *taints,
                          struct operands operands, uint32_t lanes, struct origin origins[WARP_SIZE])
@@ -137,6 +153,9 @@ static void propagate(struct warp *warp, struct warp_taints *taints,
     const struct ptx_statement *statement = instruction->statement;
     struct origin origins[WARP_SIZE];
     lane_values results[MAX_WIDE_OPERANDS];
+    lane_values least_flips = {0};
+    FOR_EACH_LANE_IN (lane, may_hide_garbage(statement) ? lanes : 0)
+        least_flips[lane] = input_flips(warp, taints, operands, lane);
     find_origins(warp, taints, operands, lanes, origins);
     run_on_garbage(warp, taints, instruction, operands, results);
     instruction->run(warp, instruction);
@@ -151,6 +170,8 @@ static void propagate(struct warp *warp, struct warp_taints *taints,
             struct taint taint = {results[i][lane] ^ lane_value(warp, place, lane), origins[lane]};
             if (compares && !lane_size_of(warp, place))
                 taint.flips = lanes >> lane & 1;
+            else if (!taint.flips)
+                taint.flips = least_flips[lane];
             taint.origin.is_computed |= !copies || (shifts && !moves_whole_bytes(taint.flips));
             taint_set(warp, taints, place, lane, taint);
         }

@@ -96,9 +96,14 @@ static const char *advise_barrier(struct report *report, const struct race_group
         return report_format(report, "put %s between %s and %s, where all the threads reach it",
                              barrier, access_name(report, example, false, group),
                              access_name(report, example, true, group));
-    return report_format(
-        report, "split this line: read into a local variable, call %s, then write%s", barrier,
-        sequence & TRACE_OTHER_LEADS ? ", and call it again before the next step" : "");
+    if (sequence & TRACE_OTHER_LEADS)
+        return report_format(
+            report,
+            "put %s after this line in each step, where all the threads reach it; if one step "
+            "reads what it also overwrites, another belongs between the read and the write",
+            barrier);
+    return report_format(report, "split this line: read into a local variable, call %s, then write",
+                         barrier);
 }
 
 static const char *advise(struct report *report, const struct race_group *group)
@@ -120,7 +125,7 @@ static const char *advise(struct report *report, const struct race_group *group)
         return report_format(
             report,
             "a flag, counter or lock orders only what a fence precedes: put %s after the last "
-            "access to the data, before setting the flag or unlocking%s",
+            "access to the data, before setting the flag or unlocking with an atomic%s",
             fence,
             group->distance == TRACE_SAME_GRID
                 ? "; __threadfence_block() does not reach other blocks"

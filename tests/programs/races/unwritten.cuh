@@ -47,6 +47,17 @@ __global__ void selected(int *data, bool mended)
 }
 KERNEL_CASES(selected, 1, 64)
 
+// A NaN that was left there would survive the product.
+__global__ void times_zero(int *data, bool mended)
+{
+    __shared__ float scales[2];
+    if (threadIdx.x <= mended)
+        scales[threadIdx.x] = 1;
+    __syncthreads();
+    data[threadIdx.x] = (float)data[threadIdx.x] * scales[threadIdx.x % 2]; // @times_zero
+}
+KERNEL_CASES(times_zero, 1, 64)
+
 __global__ void branch(int *data, bool mended)
 {
     __shared__ int limits[2];
