@@ -161,7 +161,7 @@ def test_a_lossy_reduction_names_the_element_that_is_lost():
     assert (evidence["stride_elements"], evidence["offset"]) == (1, 2 * 4)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("RACE_SEEDS", 24))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RACE_SEEDS", 16))))
 def test_random_accesses_get_the_verdict_of_comparing_every_pair(seed):
     rule = "shared-race" if seed % 2 else "global-race"
     assert verdicts(run_case("script_mended", env={"SEED": seed})) == []

@@ -172,7 +172,8 @@ void describe_race(struct report *report, struct finding *finding, const struct 
     finding_text(finding, "between", threads_of(group->distance));
 
     for (size_t i = 1; i < group->pairs.count && finding->related.count < MOST_RELATED; i++) {
-        relate_line(finding, &group->pairs.items[i]->other, "races for the same reason");
-        relate_line(finding, &group->pairs.items[i]->at, "races for the same reason");
+        relate_line(finding, &group->pairs.items[i]->other,
+                    "the same cause also affects the access");
+        relate_line(finding, &group->pairs.items[i]->at, "the same cause also affects the access");
     }
 }

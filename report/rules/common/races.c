@@ -188,8 +188,8 @@ static void free_groups(group_list *groups)
 
 static const char *label_of(const struct trace_party *party)
 {
-    static const char *const labels[] = {"races with this access", "races with this read",
-                                         "races with this write", "races with this atomic"};
+    static const char *const labels[] = {"races with the access", "races with the read",
+                                         "races with the write", "races with the atomic"};
     return labels[party->access];
 }
 

@@ -82,16 +82,16 @@ void judge_unwritten(struct check *check, enum trace_space space, const char *fi
         if (!stands(check, use, space) || first_use(check, use, space) != use)
             continue;
         struct finding *finding = finding_of_defect(
-            check, use, SEVERITY_ERROR, same_line(&use->at, &use->other) ? NULL : "used here");
+            check, use, SEVERITY_ERROR, same_line(&use->at, &use->other) ? NULL : "used");
         if (!finding)
             continue;
         describe(check->report, finding, use);
         finding->fix = fix;
         const struct defect *copy = copy_behind(check, use);
         if (copy)
-            relate_line(finding, &copy->at, "unwritten bytes were copied into it from here");
+            relate_line(finding, &copy->at, "filled with unwritten bytes by the copy");
         FOR_EACH_DEFECT (other, check, TRACE_DEFECT_UNWRITTEN_USED)
             if (is_same_object(other, use))
-                relate_line(finding, &other->at, "also read here");
+                relate_line(finding, &other->at, "also read");
     }
 }

@@ -28,7 +28,7 @@ static void judge(struct check *check)
             continue;
         struct finding *finding = finding_of_defect(
             check, lost, SEVERITY_ERROR,
-            same_line(&lost->at, &lost->other) ? NULL : "the lost value is written here");
+            same_line(&lost->at, &lost->other) ? NULL : "the lost value is written");
         if (finding)
             describe(check->report, finding, lost);
     }
