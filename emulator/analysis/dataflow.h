@@ -93,6 +93,7 @@ struct step {
     struct step **successors; /* calls lead into their callees, and returns to every caller */
     size_t successor_count;
     const struct value *result;
+    const struct value *stored;  /* by a store; of a vector, its first element */
     const struct value *address; /* of an access, with `offset` */
     int64_t offset;
     uint32_t phase;    /* equal within one loop between two barriers */

@@ -213,9 +213,13 @@ static void read_access(struct reader *reader, const struct ptx_operand *address
     bool is_whole = parameter && parameter->size == bytes && bytes >= 4;
     reader->step->address = parameter ? NULL : value_in(reader, address);
     reader->step->offset = (int64_t)address->value;
-    if (parameter && statement_is(statement, "st") && statement->operand_count > 1)
-        define_as(reader, passed_value(reader, symbol),
-                  is_whole ? value_in(reader, &statement->operands[1]) : NULL);
+    if (statement_is(statement, "st") && statement->operand_count > 1) {
+        const struct ptx_operand *data = &statement->operands[1];
+        struct value *stored = value_in(reader, data->count ? data->items : data);
+        reader->step->stored = stored;
+        if (parameter)
+            define_as(reader, passed_value(reader, symbol), is_whole ? stored : NULL);
+    }
 
     const struct ptx_operand *results;
     for (size_t i = 0, count = list_results(statement, &results); i < count; i++) {

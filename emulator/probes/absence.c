@@ -156,52 +156,64 @@ static void on_barrier_release(struct block *block, const struct probe_states *s
     state->busy_count = 0;
 }
 
+static void note_busy_leaver(struct block_state *state, const struct warp *warp, unsigned lane,
+                             const struct site *site)
+{
+    for (size_t i = 0; i < state->busy_count; i++)
+        if (state->busy_leavers[i].statement == site->statement)
+            return;
+    if (state->busy_count < MOST_LEAVERS)
+        state->busy_leavers[state->busy_count++] = party_accessing(warp, lane, site);
+}
+
 static void on_lanes_exit(struct warp *warp, const struct probe_states *states)
 {
     struct block_state *state = states->block;
-    const struct last_work *work = states->warp;
+    const struct warp_work *work = states->warp;
     const struct ptx_function *kernel = &warp->launch->kernel->symbol->function;
     if (!state->leaver.statement)
         state->leaver = party_at(warp, first_lane(warp->lanes), kernel->statements);
-    for (uint32_t rest = work->lanes & warp->lanes; rest;) {
-        unsigned first = first_lane(rest);
-        const struct site *site = work->sites[first];
-        size_t known = 0;
-        while (known < state->busy_count && state->busy_leavers[known].statement != site->statement)
-            known++;
-        if (known == state->busy_count && known < MOST_LEAVERS)
-            state->busy_leavers[state->busy_count++] = party_accessing(warp, first, site);
-        for (size_t lane = 0; lane < WARP_SIZE; lane++)
-            rest &= ~((uint32_t)(work->sites[lane] == site) << lane);
-    }
+    if (work->common && warp->lanes & ~work->later_lanes)
+        note_busy_leaver(state, warp, first_lane(warp->lanes & ~work->later_lanes), work->common);
+    FOR_EACH_LANE_IN (lane, warp->lanes & work->later_lanes)
+        note_busy_leaver(state, warp, lane, work->later[lane]);
     if (warp->waiting_lanes)
         masks_on_exit(warp, states);
 }
 
-/* The compiler merges the store of an early exit with the last one, and then gives it no line. So
- * with lines a store is work, and without them only a load is. */
+/* The compiler merges the `out[i] = 0` of an early return with the last store, whose value then has
+ * several definitions. Such a store alone does not show that a thread went on. */
 static bool hears(const struct site *site, enum ptx_space space, bool is_resting)
 {
     (void)is_resting;
-    if (!site->step->follows_sync || site->step->precedes_barrier ||
-        (space != PTX_GLOBAL && space != PTX_SHARED))
+    const struct step *step = site->step;
+    if (!step->follows_sync || step->precedes_barrier)
         return false;
-    return site->statement->place ? site->kind != SITE_LOAD && statement_has_line(site->statement)
-                                  : site->kind == SITE_LOAD;
+    bool may_be_merged =
+        site->kind == SITE_STORE && step->stored && step->stored->definition_count > 1;
+    return space == PTX_SHARED || (space == PTX_GLOBAL && !may_be_merged);
 }
 
 static void on_access(struct warp *warp, const struct probe_states *states,
                       const struct access *access)
 {
-    (void)warp;
-    struct last_work *work = states->warp;
-    work->lanes |= access->lanes;
-    if (access->lanes == ALL_LANES)
-        for (size_t lane = 0; lane < WARP_SIZE; lane++)
-            work->sites[lane] = access->site;
-    else
-        FOR_EACH_LANE_IN (lane, access->lanes)
-            work->sites[lane] = access->site;
+    struct warp_work *work = states->warp;
+    if (access->lanes == warp->live_lanes) {
+        work->common = access->site;
+        work->later_lanes = 0;
+        return;
+    }
+    work->later_lanes |= access->lanes;
+    FOR_EACH_LANE_IN (lane, access->lanes)
+        work->later[lane] = access->site;
+}
+
+static bool on_load_group(struct warp *warp, const struct probe_states *states,
+                          const struct access *first, const struct load_group *group)
+{
+    (void)group;
+    on_access(warp, states, first);
+    return true;
 }
 
 static void on_kernel_begin(struct engine_kernel *kernel, const struct probe_states *states)
@@ -226,14 +238,14 @@ static void on_block_start(struct block *block, const struct probe_states *state
 static void on_warp_start(struct warp *warp, const struct probe_states *states)
 {
     (void)warp;
-    ((struct last_work *)states->warp)->lanes = 0;
+    memset(states->warp, 0, offsetof(struct warp_work, later));
 }
 
 const struct probe absence_probe = {
     .kernel_state_size = sizeof(bool),
     .worker_state_size = sizeof(struct last_answer),
     .block_state_size = sizeof(struct block_state),
-    .warp_state_size = sizeof(struct last_work),
+    .warp_state_size = sizeof(struct warp_work),
     .hears = hears,
     .on_kernel_begin = on_kernel_begin,
     .on_launch_begin = on_launch_begin,
@@ -241,6 +253,7 @@ const struct probe absence_probe = {
     .on_warp_start = on_warp_start,
     .on_exit = on_lanes_exit,
     .on_access = on_access,
+    .on_load_group = on_load_group,
     .on_barrier_arrive = on_barrier_arrive,
     .on_barrier_release = on_barrier_release,
     .on_meeting = masks_on_meeting,

@@ -5,11 +5,19 @@
 #include "emulator/probes/defects.h"
 #include "emulator/probes/probe.h"
 
-/* Of a warp: what each lane did last, of the things that no barrier can follow. */
-struct last_work {
-    uint32_t lanes; /* those that did any */
-    const struct site *sites[WARP_SIZE];
+/* What each lane of a warp did last, of the things that no barrier can follow. */
+struct warp_work {
+    const struct site *common; /* by all lanes; NULL if there is none */
+    uint32_t later_lanes;      /* those that have done something else since */
+    uint32_t noted_exits;
+    bool is_upset; /* a mask was wrong, and the warp's lanes are out of step */
+    const struct site *later[WARP_SIZE];
 };
+
+static inline const struct site *last_work(const struct warp_work *work, unsigned lane)
+{
+    return work->later_lanes >> lane & 1 ? work->later[lane] : work->common;
+}
 
 /* A worker's last answer of is_past(), which its next block most likely needs again. */
 struct last_answer {

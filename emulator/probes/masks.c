@@ -41,65 +41,67 @@ static uint32_t lanes_with_mask(const struct warp *warp, uint32_t mask)
     return lanes;
 }
 
+/* Where a shuffle meets a __syncwarp, it is the shuffle that lacks its partners. */
 static uint32_t lanes_at_other_kinds(const struct warp *warp, uint32_t lanes,
-                                     const struct instruction *instruction)
+                                     const struct ptx_statement *statement)
 {
     uint32_t others = 0;
-    FOR_EACH_LANE_IN (lane, lanes & ~warp->lanes)
-        others |= (uint32_t)(statement_of(warp, lane)->mnemonic != instruction->statement->mnemonic)
-                  << lane;
+    FOR_EACH_LANE_IN (lane, statement_is(statement, "bar.warp") ? 0 : lanes & ~warp->lanes)
+        others |= (uint32_t)(statement_of(warp, lane)->mnemonic != statement->mnemonic) << lane;
     return others;
 }
 
-static void judge_group(struct warp *warp, const struct instruction *instruction, uint32_t group,
-                        uint32_t alike)
+static void judge_group(struct warp *warp, struct warp_work *work,
+                        const struct ptx_statement *statement, uint32_t group, uint32_t alike)
 {
     unsigned lane = first_lane(group);
     uint32_t mask = warp->meeting.members[lane], named = mask & warp->live_lanes;
-    uint32_t unmet = named & ~alike, exited = mask & warp->all_lanes & ~named;
-    unmet |= lanes_at_other_kinds(warp, named & alike, instruction);
+    uint32_t unmet = (named & ~alike) | lanes_at_other_kinds(warp, named & alike, statement);
+    uint32_t strangers = group & ~mask, exited = mask & warp->all_lanes & ~named;
     struct defect defect;
-    if (group & ~mask) {
-        defect =
-            defect_of_mask(warp, TRACE_DEFECT_MASK_LACKS_CALLER, first_lane(group & ~mask), -1);
+    if (strangers) {
+        defect = defect_of_mask(warp, TRACE_DEFECT_MASK_LACKS_CALLER, first_lane(strangers), -1);
     } else if (unmet) {
         defect = defect_of_mask(warp, TRACE_DEFECT_MASK_UNMET, lane, (int)first_lane(unmet));
-    } else if (exited && statement_is(instruction->statement, "shfl")) {
+    } else if (exited && exited != work->noted_exits && statement_is(statement, "shfl")) {
         defect = defect_of_mask(warp, TRACE_DEFECT_MASK_NAMES_EXITED, lane, -1);
-        defect.values[1] = exited;
+        defect.values[1] = work->noted_exits = exited;
     } else {
         return;
     }
+    work->is_upset = strangers || unmet;
     defect_note(warp->launch, &defect);
 }
 
 void masks_on_meeting(struct warp *warp, const struct probe_states *states,
                       const struct instruction *instruction)
 {
-    (void)states;
+    struct warp_work *work = states->warp;
     uint32_t common = ALL_LANES;
     for (size_t lane = 0; lane < WARP_SIZE; lane++)
         common &= warp->meeting.members[lane];
     if ((common & warp->lanes) == ALL_LANES)
         return;
-    for (uint32_t rest = warp->lanes, alike; rest; rest &= ~alike) {
+    for (uint32_t rest = warp->lanes, alike; rest && !work->is_upset; rest &= ~alike) {
         alike =
             lanes_with_mask(warp, warp->meeting.members[first_lane(rest)]) & warp->meeting.lanes;
-        judge_group(warp, instruction, rest & alike, alike);
+        judge_group(warp, work, instruction->statement, rest & alike, alike);
     }
 }
 
 void masks_on_exit(struct warp *warp, const struct probe_states *states)
 {
-    const struct last_work *work = states->warp;
-    FOR_EACH_LANE_IN (lane, warp->waiting_lanes) {
-        FOR_EACH_LANE_IN (leaver, warp->meeting.members[lane] & warp->lanes & work->lanes) {
-            const struct site *site = work->sites[leaver];
-            if (!is_past(warp->launch, states->worker, statement_of(warp, lane), site->statement))
+    struct warp_work *work = states->warp;
+    FOR_EACH_LANE_IN (lane, work->is_upset ? 0 : warp->waiting_lanes) {
+        FOR_EACH_LANE_IN (leaver, warp->meeting.members[lane] & warp->lanes) {
+            const struct site *site = last_work(work, leaver);
+            if (!site ||
+                !is_past(warp->launch, states->worker, statement_of(warp, lane), site->statement))
                 continue;
             struct defect defect = defect_of_mask(warp, TRACE_DEFECT_MASK_BYPASSED, lane, -1);
             defect.other = party_accessing(warp, leaver, site);
             defect_note(warp->launch, &defect);
+            work->is_upset = true;
             return;
         }
     }

@@ -129,9 +129,9 @@ struct finding *finding_of_defect(struct check *check, const struct defect *defe
     if (other_label && defect->other.line)
         finding_relate(finding, defect->other.line, other_label);
     if (defect->allocated_by)
-        finding_relate(finding, defect->allocated_by->caller.location, "allocated here");
+        finding_relate(finding, defect->allocated_by->caller.location, "allocated");
     if (defect->freed_by)
-        finding_relate(finding, defect->freed_by->caller.location, "freed here");
+        finding_relate(finding, defect->freed_by->caller.location, "freed");
     add_evidence(check->report, finding, defect);
     return finding;
 }

@@ -68,17 +68,6 @@ static const char *detail_of(struct report *report, struct finding *finding,
                          record->ended_launch ? ", so the block hangs" : "");
 }
 
-/* Threads that meet at the wrong call each see the other as the stranger. */
-static bool mirrors_earlier(struct check *check, const struct defect *defect)
-{
-    FOR_EACH_DEFECT (earlier, check, defect->record.kind)
-        if (earlier->index < defect->index && earlier->kernel == defect->kernel &&
-            earlier->record.at.instruction == defect->record.other.instruction &&
-            earlier->record.other.instruction == defect->record.at.instruction)
-            return true;
-    return false;
-}
-
 static void judge(struct check *check)
 {
     for (const struct wording *wording = wordings; wording < wordings + COUNT_OF(wordings);
@@ -87,11 +76,8 @@ static void judge(struct check *check)
             bool only_waits =
                 wording->kind == TRACE_DEFECT_MASK_BYPASSED && !defect->record.values[2];
             struct finding *finding =
-                mirrors_earlier(check, defect)
-                    ? NULL
-                    : finding_of_defect(check, defect,
-                                        only_waits ? SEVERITY_WARNING : wording->severity,
-                                        wording->other_label);
+                finding_of_defect(check, defect, only_waits ? SEVERITY_WARNING : wording->severity,
+                                  wording->other_label);
             if (!finding)
                 continue;
             finding->message = wording->message;
