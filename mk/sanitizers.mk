@@ -6,7 +6,7 @@ FUZZ_SECONDS ?= 600
 FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer,%,$(basename $(wildcard tests/fuzz/*_fuzzer.*)))
 MEMORY_CHECKS := -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_BUILD = BUILD=$(BUILD)/fuzz CUDA_HOME='$(CUDA_HOME)' CC='$(CLANG)' \
-	CFLAGS='-O1 -g -fsanitize=fuzzer-no-link $(MEMORY_CHECKS)' \
+	CFLAGS='-O1 -g -D__SANITIZE_ADDRESS__ -fsanitize=fuzzer-no-link $(MEMORY_CHECKS)' \
 	LDFLAGS='-fsanitize=fuzzer $(MEMORY_CHECKS)'
 
 .PHONY: fuzz run-fuzzers
@@ -34,7 +34,7 @@ $(BUILD)/%/seeded:
 # An image may unpack to 1 GiB, hence the limits.
 run-fuzzer-%: $(BUILD)/%_fuzzer $(BUILD)/%/seeded
 	@cd $(BUILD)/$* && if ../$*_fuzzer corpus -max_total_time=$(FUZZ_SECONDS) -timeout=60 \
-		-rss_limit_mb=4096 -close_fd_mask=2 >log 2>&1; \
+		-rss_limit_mb=4096 -close_fd_mask=3 >log 2>&1; \
 	then echo "$*: $$(grep ^Done log)"; \
 	else tail -n 40 log; echo "$*: failed; the input is in $(BUILD)/$*"; exit 1; fi
 
