@@ -58,7 +58,7 @@ def test_missing_sync_names_the_work_and_the_byte():
 @pytest.mark.parametrize(
     ("case", "env", "why"),
     [
-        ("threads_and_children_are_unharmed", {"WITHOUT_KEYS": 1}, "no memory protection keys"),
+        ("threads_and_children_are_unharmed", {"WITHOUT_KEYS": 1}, "no protection keys"),
         ("signal_handlers_are_unharmed", {}, "changed its signals"),
         ("graph_is_still_pending", {"WARPCHECK_WATCH_HOST": 0}, "WARPCHECK_WATCH_HOST is 0"),
     ],

@@ -88,13 +88,13 @@ static void return_signals(void)
 static void stand_down(ucontext_t *context, const char *why)
 {
     pages_heed_keys(context, false);
+    if (why && watches_exist())
+        self.why_it_ended = why;
     if (!self.post)
         return;
     prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, 0);
     self.post->is_taken = false;
     self.post = NULL;
-    if (why && watches_exist())
-        self.why_it_ended = why;
     if (--threads_on_guard == 0) {
         watches_cover(false);
         return_signals();
@@ -139,9 +139,9 @@ static bool take_fault(const siginfo_t *info, ucontext_t *context, struct trace_
 static void take_system_call(const siginfo_t *info, ucontext_t *context,
                              struct trace_host_access *caught)
 {
-    bool is_caught = system_call_meets_work(info->si_syscall, context, caught);
+    system_call_catch(info->si_syscall, context, caught);
     context_repeat_system_call(context);
-    if (is_caught || system_call_ends_thread(info->si_syscall))
+    if (!watches_exist() || system_call_ends_thread(info->si_syscall))
         stand_down(context, NULL);
     else if (system_call_upsets_guard(info->si_syscall, context))
         stand_down(context, "the program changed its signals, or started a thread or a process, "
@@ -166,7 +166,7 @@ static void on_signal(int number, siginfo_t *info, void *interrupted)
         is_ours = number == SIGSEGV && take_fault(info, context, &caught);
     }
     struct sigaction programs = programs_actions[number];
-    if (!is_ours && !self.is_stepping)
+    if (!is_ours && self.post && !self.is_stepping)
         stand_down(context, "the program handled a fault of its own while it was pending");
     watches_unlock();
     if (caught.kind)
@@ -230,8 +230,6 @@ static const char *go_on_guard(void)
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     if (blocks_borrowed(&blocked))
         return "a thread blocks SIGSEGV, SIGSYS or SIGTRAP";
-    if (!pages_have_keys() && !process_has_one_thread())
-        return "there are several threads, and no memory protection keys to watch only one";
     if (is_being_debugged())
         return "a debugger would take the signals that watching needs";
     struct post *post = posts;
@@ -281,8 +279,11 @@ void guard_leave_call(void)
     int saved_errno = errno;
     lock();
     watches_prune();
-    if (is_stopped || !watches_exist())
+    /* A guard with nothing to watch stays until a system call, as a loop will soon need it. */
+    if (is_stopped || (!watches_exist() && !self.post))
         stand_down(NULL, NULL);
+    else if (!pages_stop_this_thread_only())
+        stand_down(NULL, "there are several threads, and no protection keys to watch only one");
     else if (!self.post)
         self.why_it_ended = go_on_guard();
     watches_unlock();

@@ -3,12 +3,16 @@
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#define MOST_NAPS 20
+#define NAP_MICROSECONDS 500
 
 static const unsigned denied[] = {
     [COVER_WRITES] = PKEY_DISABLE_WRITE, [COVER_ALL] = PKEY_DISABLE_ACCESS};
 static int keys[COVER_ALL + 1];
 
-bool process_has_one_thread(void)
+static bool process_has_one_thread(void)
 {
     /* The folder has two links, and one more for each thread. */
     struct stat tasks;
@@ -30,6 +34,21 @@ void pages_start(void)
 bool pages_have_keys(void)
 {
     return keys[COVER_ALL] != 0;
+}
+
+bool pages_stop_this_thread_only(void)
+{
+    static bool was_alone = true;
+    if (pages_have_keys())
+        return true;
+    /* A launch's workers have been joined, but the system may list them a moment longer. */
+    bool is_alone = process_has_one_thread();
+    for (int i = 0; was_alone && !is_alone && i < MOST_NAPS; i++) {
+        usleep(NAP_MICROSECONDS);
+        is_alone = process_has_one_thread();
+    }
+    was_alone = is_alone;
+    return is_alone;
 }
 
 bool pages_own_key(unsigned key)

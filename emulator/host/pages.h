@@ -21,6 +21,7 @@ void pages_cover(uintptr_t start, uintptr_t end, enum cover cover);
 /* Whether keys stop this thread, or with a context the code that a signal has interrupted. */
 void pages_heed_keys(ucontext_t *context, bool heeds);
 
-bool process_has_one_thread(void);
+/* With keys, or while the process has no other thread. */
+bool pages_stop_this_thread_only(void);
 
 #endif

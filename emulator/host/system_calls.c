@@ -20,44 +20,37 @@ static const struct mover {
     {SYS_preadv, TRACE_USE_WRITE, true},    {SYS_pwritev, TRACE_USE_READ, true},
 };
 
-static bool buffer_meets_work(struct iovec buffer, enum trace_use use,
-                              struct trace_host_access *caught)
+static void catch_buffer(struct iovec buffer, enum trace_use use, struct trace_host_access *caught)
 {
     struct trace_range range = range_of_bytes((uintptr_t)buffer.iov_base, buffer.iov_len, use);
-    if (!trace_range_is_sound(&range) || !watches_catch(range, caught))
-        return false;
-    caught->in_system_call = true;
-    return true;
+    if (trace_range_is_sound(&range) && watches_catch(range, caught))
+        caught->in_system_call = true;
 }
 
 /* The list may be at a bad address, which is for the call itself to report. */
-static bool list_meets_work(struct iovec *list, uint64_t count, enum trace_use use,
-                            struct trace_host_access *caught)
+static void catch_list(struct iovec *list, uint64_t count, enum trace_use use,
+                       struct trace_host_access *caught)
 {
     struct iovec buffer;
     const struct iovec here = {&buffer, sizeof buffer};
     for (uint64_t i = 0; i < count && i < IOV_MAX; i++) {
         const struct iovec there = {list + i, sizeof buffer};
         if (process_vm_readv(getpid(), &here, 1, &there, 1, 0) != sizeof buffer)
-            return false;
-        if (buffer_meets_work(buffer, use, caught))
-            return true;
+            return;
+        catch_buffer(buffer, use, caught);
     }
-    return false;
 }
 
-bool system_call_meets_work(long number, const ucontext_t *context,
-                            struct trace_host_access *caught)
+void system_call_catch(long number, const ucontext_t *context, struct trace_host_access *caught)
 {
     void *address = (void *)context_system_call_argument(context, 1);
     uint64_t count = context_system_call_argument(context, 2);
     for (size_t i = 0; i < sizeof movers / sizeof movers[0]; i++) {
-        if (movers[i].number == number)
-            return movers[i].takes_a_list
-                       ? list_meets_work(address, count, movers[i].use, caught)
-                       : buffer_meets_work((struct iovec){address, count}, movers[i].use, caught);
+        if (movers[i].number == number && movers[i].takes_a_list)
+            catch_list(address, count, movers[i].use, caught);
+        else if (movers[i].number == number)
+            catch_buffer((struct iovec){address, count}, movers[i].use, caught);
     }
-    return false;
 }
 
 bool system_call_upsets_guard(long number, const ucontext_t *context)

@@ -6,8 +6,7 @@
 #include "trace/footprints.h"
 
 /* Applies watches_catch() to the buffers of a call that moves data. */
-bool system_call_meets_work(long number, const ucontext_t *context,
-                            struct trace_host_access *caught);
+void system_call_catch(long number, const ucontext_t *context, struct trace_host_access *caught);
 
 /* It changes how signals arrive, or goes on in another thread or process. */
 bool system_call_upsets_guard(long number, const ucontext_t *context);

@@ -24,12 +24,15 @@ struct chunk {
 
 #define USE_SHIFT 60
 
-/* A pattern without its repeats and seams. */
+/* A pattern without its repeats and seams. Each run mostly goes on where it ended in the site's
+ * last request, so it gathers a stretch of bytes before their bits are set. */
 struct runs {
-    uint64_t pattern;
+    uint64_t pattern, allocation;
+    enum trace_use use;
     size_t count;
     struct run {
         int64_t start, end;
+        uint64_t gathered_start, gathered_end; /* offsets in the allocation */
     } items[WARP_SIZE];
 };
 
@@ -108,11 +111,17 @@ static void find_runs(const struct pattern *pattern, struct runs *runs)
         int64_t end = start + (int64_t)run_length(pattern, lane) * pattern->bytes;
         if (!last || start > last->end || end < last->start) {
             last = &runs->items[runs->count++];
-            *last = (struct run){start, end};
+            *last = (struct run){.start = start, .end = end};
         }
         last->start = start < last->start ? start : last->start;
         last->end = end > last->end ? end : last->end;
     }
+}
+
+static void mark_runs(struct arena *arena, struct worker_state *state, const struct runs *runs)
+{
+    for (const struct run *run = runs->items; run < runs->items + runs->count; run++)
+        mark(arena, state, runs->allocation, runs->use, run->gathered_start, run->gathered_end);
 }
 
 static uint64_t flags_of(struct ordering ordering)
@@ -132,14 +141,24 @@ static void on_access(struct warp *warp, const struct probe_states *states,
         use = TRACE_USE_ATOMIC;
         state->gathered.flags |= flags_of(site->ordering);
     }
-    struct runs **runs = &state->runs[site->index % REMEMBERED_PATTERNS];
-    if (!*runs)
-        *runs = arena_allocate(arena, sizeof **runs);
-    if ((*runs)->pattern != access->pattern->id)
-        find_runs(access->pattern, *runs);
+    struct runs **slot = &state->runs[site->index % REMEMBERED_PATTERNS];
+    struct runs *runs = *slot ? *slot : (*slot = arena_allocate(arena, sizeof *runs));
     uint64_t allocation = access->span->start, offset = access->base - allocation;
-    for (const struct run *run = (*runs)->items, *end = run + (*runs)->count; run < end; run++)
-        mark(arena, state, allocation, use, offset + run->start, offset + run->end);
+    if (runs->pattern != access->pattern->id || runs->allocation != allocation ||
+        runs->use != use) {
+        mark_runs(arena, state, runs);
+        find_runs(access->pattern, runs);
+        runs->allocation = allocation;
+        runs->use = use;
+    }
+    for (struct run *run = runs->items, *last = run + runs->count; run < last; run++) {
+        uint64_t start = offset + run->start, end = offset + run->end;
+        if (start < run->gathered_start || start > run->gathered_end) {
+            mark(arena, state, allocation, use, run->gathered_start, run->gathered_end);
+            run->gathered_start = run->gathered_end = start;
+        }
+        run->gathered_end = end > run->gathered_end ? end : run->gathered_end;
+    }
 }
 
 static void on_fence(struct warp *warp, const struct probe_states *states,
@@ -172,9 +191,11 @@ static void on_worker_begin(struct worker *worker, const struct probe_states *st
 
 static void on_worker_end(struct worker *worker, const struct probe_states *states)
 {
-    (void)worker;
-    struct gathered *all = states->launch,
-                    *own = &((struct worker_state *)states->worker)->gathered;
+    struct worker_state *state = states->worker;
+    for (size_t i = 0; i < REMEMBERED_PATTERNS; i++)
+        if (state->runs[i])
+            mark_runs(&worker->arena, state, state->runs[i]);
+    struct gathered *all = states->launch, *own = &state->gathered;
     all->flags |= own->flags;
     all->count += own->count;
     for (struct chunk *chunk = own->chunks, *next; chunk; chunk = next) {

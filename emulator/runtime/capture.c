@@ -6,31 +6,11 @@
 #include "emulator/runtime/graphs.h"
 #include "emulator/runtime/handles.h"
 
-/* Never changed, so streams and events can share one. It lives as long as its capture. */
-struct node_set {
-    struct node_set *older;
-    size_t count;
-    cudaGraphNode_t nodes[];
-};
-
-struct capture {
-    struct capture *next;
-    uint64_t id;
-    struct graph *graph;
-    bool owns_graph;
-    struct stream_order origin;
-    enum cudaStreamCaptureMode mode;
-    pthread_t thread;
-    bool has_blocking_stream;
-    bool is_spoilt;
-    struct node_set *sets;
-};
-
 static struct capture *captures;
 static uint64_t last_id;
 static _Thread_local enum cudaStreamCaptureMode thread_mode = cudaStreamCaptureModeGlobal;
 
-static struct capture *capture_at(struct capture_point point)
+struct capture *capture_at(struct capture_point point)
 {
     struct capture *capture = captures;
     while (capture && capture->id != point.capture)
@@ -105,9 +85,8 @@ static bool has_node(const struct node_set *set, cudaGraphNode_t node)
     return false;
 }
 
-/* The stream's next work follows these nodes, and if `keep`, those that it followed so far. */
-static cudaError_t follow(struct capture *capture, struct stream *stream, bool keep,
-                          const cudaGraphNode_t *nodes, size_t count)
+cudaError_t capture_follow(struct capture *capture, struct stream *stream, bool keep,
+                           const cudaGraphNode_t *nodes, size_t count)
 {
     const struct node_set *kept = keep ? stream->captured.after : &(struct node_set){0};
     struct node_set *set = malloc(sizeof *set + (kept->count + count) * sizeof(void *));
@@ -133,7 +112,7 @@ cudaError_t capture_add(struct stream *stream, struct operation operation)
     if (error)
         return spoil(capture, error);
     ((struct node *)handle_find(HANDLE_NODE, added))->captured_on = stream->order.id;
-    return follow(capture, stream, false, &added, 1);
+    return capture_follow(capture, stream, false, &added, 1);
 }
 
 cudaError_t capture_join(struct stream *stream, struct capture_point event)
@@ -145,10 +124,10 @@ cudaError_t capture_join(struct stream *stream, struct capture_point event)
         return spoil(capture, cudaErrorStreamCaptureImplicit);
     if (own && own != capture)
         return spoil(own, spoil(capture, cudaErrorStreamCaptureMerge));
-    return follow(capture, stream, own != NULL, event.after->nodes, event.after->count);
+    return capture_follow(capture, stream, own != NULL, event.after->nodes, event.after->count);
 }
 
-static void close_capture(struct capture *capture)
+void capture_close(struct capture *capture)
 {
     struct capture **link = &captures;
     while (*link != capture)
@@ -171,7 +150,7 @@ void capture_abandon(const struct stream *stream)
 {
     struct capture *capture = capture_at(stream->captured);
     if (capture && capture->origin.id == stream->order.id)
-        close_capture(capture);
+        capture_close(capture);
 }
 
 void captures_reset(int device)
@@ -179,13 +158,12 @@ void captures_reset(int device)
     for (struct capture *capture = captures, *next; capture; capture = next) {
         next = capture->next;
         if (capture->origin.device == device)
-            close_capture(capture);
+            capture_close(capture);
     }
 }
 
-/* With no graph, it makes one. */
-static cudaError_t begin(cudaStream_t handle, struct graph *graph, const cudaGraphNode_t *after,
-                         size_t count, enum cudaStreamCaptureMode mode)
+cudaError_t capture_begin(cudaStream_t handle, struct graph *graph, const cudaGraphNode_t *after,
+                          size_t count, enum cudaStreamCaptureMode mode)
 {
     struct stream *stream;
     cudaError_t error = stream_find(handle, &stream);
@@ -210,31 +188,13 @@ static cudaError_t begin(cudaStream_t handle, struct graph *graph, const cudaGra
     }
     captures = capture;
     capture->graph->is_captured = true;
-    error = follow(capture, stream, false, after, count);
+    error = capture_follow(capture, stream, false, after, count);
     if (error)
-        close_capture(capture);
+        capture_close(capture);
     return error;
 }
 
-RUNTIME_CALL(cudaStreamBeginCapture, NEEDS_CONTEXT,
-             (cudaStream_t stream, enum cudaStreamCaptureMode mode), (stream, mode))
-{
-    return begin(stream, NULL, NULL, 0, mode);
-}
-
-RUNTIME_CALL(cudaStreamBeginCaptureToGraph, NEEDS_CONTEXT,
-             (cudaStream_t stream, cudaGraph_t handle, const cudaGraphNode_t *after,
-              const cudaGraphEdgeData *edge_data, size_t count, enum cudaStreamCaptureMode mode),
-             (stream, handle, after, edge_data, count, mode))
-{
-    (void)edge_data;
-    struct graph *graph = handle_find(HANDLE_GRAPH, handle);
-    if (!graph || graph->is_child || !graph_has_nodes(graph, after, count))
-        return cudaErrorInvalidValue;
-    return begin(stream, graph, after, count, mode);
-}
-
-static bool is_joined(const struct capture *capture, const struct stream *origin)
+bool capture_is_joined(const struct capture *capture, const struct stream *origin)
 {
     for (size_t i = 0; i < capture->graph->nodes.count; i++) {
         const struct node *node = capture->graph->nodes.items[i];
@@ -245,120 +205,17 @@ static bool is_joined(const struct capture *capture, const struct stream *origin
     return true;
 }
 
-RUNTIME_CALL(cudaStreamEndCapture, NEEDS_CONTEXT, (cudaStream_t handle, cudaGraph_t *graph),
-             (handle, graph))
+bool captures_hold_up(const struct stream *stream)
 {
-    struct stream *stream;
-    cudaError_t error = stream_find(handle, &stream);
-    if (error)
-        return error;
-    struct capture *capture = capture_at(stream->captured);
-    if (!capture)
-        return cudaErrorIllegalState;
-    if (capture->origin.id != stream->order.id)
-        return spoil(capture, cudaErrorStreamCaptureUnmatched);
-    if (capture->mode != cudaStreamCaptureModeRelaxed &&
-        !pthread_equal(capture->thread, pthread_self()))
-        error = cudaErrorStreamCaptureWrongThread;
-    else if (capture->is_spoilt)
-        error = cudaErrorStreamCaptureInvalidated;
-    else if (!is_joined(capture, stream))
-        error = cudaErrorStreamCaptureUnjoined;
-    if (graph) {
-        *graph = error ? NULL : capture->graph->handle;
-        capture->owns_graph &= error != cudaSuccess;
-    }
-    close_capture(capture);
-    return error;
+    for (const struct capture *capture = captures; capture; capture = capture->next)
+        if (holds_up_legacy(capture, stream))
+            return true;
+    return false;
 }
 
-RUNTIME_CALL(get_info, NEEDS_CONTEXT,
-             (cudaStream_t handle, enum cudaStreamCaptureStatus *status, unsigned long long *id,
-              cudaGraph_t *graph, const cudaGraphNode_t **after, const void **edge_data,
-              size_t *count),
-             (handle, status, id, graph, after, edge_data, count))
+enum cudaStreamCaptureMode capture_exchange_mode(enum cudaStreamCaptureMode mode)
 {
-    struct stream *stream;
-    cudaError_t error = stream_find(handle, &stream);
-    if (error || !status)
-        return error ? error : cudaErrorInvalidValue;
-    for (const struct capture *other = captures; other; other = other->next)
-        if (holds_up_legacy(other, stream))
-            return cudaErrorStreamCaptureImplicit;
-    const struct capture *capture = capture_at(stream->captured);
-    *status = !capture             ? cudaStreamCaptureStatusNone
-              : capture->is_spoilt ? cudaStreamCaptureStatusInvalidated
-                                   : cudaStreamCaptureStatusActive;
-    if (id)
-        *id = capture ? capture->id : 0;
-    if (graph)
-        *graph = capture ? capture->graph->handle : NULL;
-    if (after)
-        *after = capture ? stream->captured.after->nodes : NULL;
-    if (edge_data)
-        *edge_data = NULL;
-    if (count)
-        *count = capture ? stream->captured.after->count : 0;
-    return cudaSuccess;
-}
-
-static cudaError_t get_info_12(cudaStream_t stream, enum cudaStreamCaptureStatus *status,
-                               unsigned long long *id, cudaGraph_t *graph,
-                               const cudaGraphNode_t **after, size_t *count)
-{
-    return cpu_get_info(stream, status, id, graph, after, NULL, count);
-}
-
-static cudaError_t cpu_cudaStreamIsCapturing(cudaStream_t stream,
-                                             enum cudaStreamCaptureStatus *status)
-{
-    return cpu_get_info(stream, status, NULL, NULL, NULL, NULL, NULL);
-}
-
-RUNTIME_CALL(update_dependencies_12, NEEDS_CONTEXT,
-             (cudaStream_t handle, cudaGraphNode_t *after, size_t count, unsigned flags),
-             (handle, after, count, flags))
-{
-    struct stream *stream;
-    cudaError_t error = stream_use(handle, &stream);
-    if (error)
-        return error;
-    struct capture *capture = capture_at(stream->captured);
-    if (!capture)
-        return cudaErrorIllegalState;
-    if (flags > cudaStreamSetCaptureDependencies || !graph_has_nodes(capture->graph, after, count))
-        return cudaErrorInvalidValue;
-    return follow(capture, stream, flags == cudaStreamAddCaptureDependencies, after, count);
-}
-
-static cudaError_t update_dependencies(cudaStream_t stream, cudaGraphNode_t *after,
-                                       const void *edge_data, size_t count, unsigned flags)
-{
-    (void)edge_data;
-    return cpu_update_dependencies_12(stream, after, count, flags);
-}
-
-RUNTIME_CALL(cudaThreadExchangeStreamCaptureMode, NEEDS_DRIVER, (enum cudaStreamCaptureMode * mode),
-             (mode))
-{
-    if (!mode || (unsigned)*mode > cudaStreamCaptureModeRelaxed)
-        return cudaErrorInvalidValue;
     enum cudaStreamCaptureMode before = thread_mode;
-    thread_mode = *mode;
-    *mode = before;
-    return cudaSuccess;
+    thread_mode = mode;
+    return before;
 }
-
-const struct entry_point capture_entries[] = {
-    ENTRY(cudaStreamBeginCapture),
-    ENTRY(cudaStreamBeginCaptureToGraph),
-    ENTRY(cudaStreamEndCapture),
-    ENTRY(cudaStreamIsCapturing),
-    ENTRY_AS("cudaStreamGetCaptureInfo", cpu_get_info, 13),
-    ENTRY_AS("cudaStreamGetCaptureInfo_v2", get_info_12, 12),
-    ENTRY_AS("cudaStreamGetCaptureInfo_v3", cpu_get_info, 12),
-    ENTRY_WITH_EDGE_DATA("cudaStreamUpdateCaptureDependencies", cpu_update_dependencies_12,
-                         update_dependencies),
-    ENTRY(cudaThreadExchangeStreamCaptureMode),
-    {0},
-};

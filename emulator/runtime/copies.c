@@ -151,6 +151,30 @@ RUNTIME_CALL(cudaMemcpy3DAsync, NEEDS_CONTEXT,
     return copy_3d(wanted, on(stream));
 }
 
+static cudaError_t copy_3d_peer(const struct cudaMemcpy3DPeerParms *wanted, struct timing timing)
+{
+    if (!wanted)
+        return cudaErrorInvalidValue;
+    if (!device_exists(wanted->dstDevice) || !device_exists(wanted->srcDevice))
+        return cudaErrorInvalidDevice;
+    return copy_3d(&(struct cudaMemcpy3DParms){wanted->srcArray, wanted->srcPos, wanted->srcPtr,
+                                               wanted->dstArray, wanted->dstPos, wanted->dstPtr,
+                                               wanted->extent, cudaMemcpyDeviceToDevice},
+                   timing);
+}
+
+RUNTIME_CALL(cudaMemcpy3DPeer, NEEDS_CONTEXT, (const struct cudaMemcpy3DPeerParms *wanted),
+             (wanted))
+{
+    return copy_3d_peer(wanted, blocking);
+}
+
+RUNTIME_CALL(cudaMemcpy3DPeerAsync, NEEDS_CONTEXT,
+             (const struct cudaMemcpy3DPeerParms *wanted, cudaStream_t stream), (wanted, stream))
+{
+    return copy_3d_peer(wanted, on(stream));
+}
+
 static cudaError_t fill(struct region to, int value, struct cudaExtent extent, struct timing timing)
 {
     if (extent.height > 1 && extent.width > to.row_pitch)
@@ -287,6 +311,8 @@ const struct entry_point copy_entries[] = {
     ENTRY(cudaMemcpy2DAsync),
     ENTRY(cudaMemcpy3D),
     ENTRY(cudaMemcpy3DAsync),
+    ENTRY(cudaMemcpy3DPeer),
+    ENTRY(cudaMemcpy3DPeerAsync),
     ENTRY(cudaMemset),
     ENTRY(cudaMemsetAsync),
     ENTRY(cudaMemset2D),

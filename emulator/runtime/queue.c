@@ -3,6 +3,8 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "emulator/host/guard.h"
+
 /* As on a GPU, a program that gets this far ahead of the device is made to wait. */
 #define MOST_QUEUED 4096
 
@@ -99,6 +101,7 @@ static struct work **link_to(const struct work *work)
 static void *serve_queue(void *unused)
 {
     calls_forbid_on_this_thread();
+    guard_enter_call(); /* for good: it runs kernels and copies between host functions */
     runtime_lock();
     while (!stopped) {
         struct work *work = next_ready();
@@ -119,7 +122,7 @@ static void *serve_queue(void *unused)
 /* The helper must not take signals that are meant for the program's own threads. */
 static bool start_helper(void)
 {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGTRAP};
     sigset_t blocked, before;
     sigfillset(&blocked);
     for (size_t i = 0; i < sizeof faults / sizeof faults[0]; i++)

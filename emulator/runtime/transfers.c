@@ -171,7 +171,7 @@ static cudaError_t stage(struct operation *operation, const struct side *from)
     return cudaSuccess;
 }
 
-cudaError_t transfer_start(struct transfer transfer)
+static cudaError_t start(struct transfer transfer)
 {
     struct stream *stream;
     struct side to = {0}, from = {0};
@@ -197,4 +197,13 @@ cudaError_t transfer_start(struct transfer transfer)
     }
     error = from.kind == MEMORY_PAGEABLE ? stage(&operation, &from) : cudaSuccess;
     return error ? error : operation_queue(stream, operation, 0, NULL);
+}
+
+cudaError_t transfer_start(struct transfer transfer)
+{
+    cudaError_t error = start(transfer);
+    /* Its destination stays unwritten, which is only a symptom. */
+    if (error)
+        definedness_forget_all();
+    return error;
 }

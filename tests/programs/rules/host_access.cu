@@ -166,6 +166,20 @@ CASE(threads_and_children_are_unharmed)
     sink = b.managed[0];
 }
 
+CASE(host_function_reads_and_calls)
+{
+    Bench b;
+    auto look = [](void *numbers) {
+        REQUIRE(write(STDOUT_FILENO, numbers, 4) == 4);
+        CHECK(cudaPeekAtLastError());
+    };
+    LAUNCH(produce, b.second, b.pinned + 100, 100);
+    LAUNCH(produce, b.first, b.pinned, 100);
+    CHECK(cudaLaunchHostFunc(b.first, look, b.pinned));
+    LAUNCH(produce, b.second, b.pinned + 100, 100);
+    LAUNCH(produce, b.first, b.pinned, 100);
+}
+
 static void handle(int number, void (*handler)(int))
 {
     struct sigaction action = {};

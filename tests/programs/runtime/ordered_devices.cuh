@@ -59,7 +59,12 @@ CASE(devices_reach_their_peers)
     CHECK(cudaSetDevice(1));
     int *second = zeroed_ints();
     CHECK(cudaMemcpyPeer(second, 1, first, 0, 4));
-    CHECK(cudaMemcpy(pooled, second, 4, cudaMemcpyDefault));
+    cudaMemcpy3DPeerParms box = {};
+    box.srcPtr = {second, 4, 4, 1};
+    box.srcDevice = 1;
+    box.dstPtr = {pooled, 4, 4, 1};
+    box.extent = {4, 1, 1};
+    CHECK(cudaMemcpy3DPeer(&box));
     append<<<1, 1>>>(pooled, 3);
     EXPECT(read_int(pooled), 13);
     CHECK(cudaDeviceCanAccessPeer(&can, 1, 0));
