@@ -37,7 +37,7 @@ const char *host_access_place(struct check *check, struct finding *finding,
     const struct site *allocation =
         sites_find(check->process, &(struct trace_call){.stack = access->object_stack,
                                                         .flags = TRACE_CALL_NO_STATUS});
-    finding_relate(finding, allocation->caller.location, "allocated here");
+    finding_relate(finding, allocation->caller.location, "allocated");
     finding_text(finding, "memory", memory);
     finding_number(finding, "offset", offset);
     finding_number(finding, "object_bytes", access->object_bytes);
