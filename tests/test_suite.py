@@ -9,7 +9,13 @@ from harness import BUILD, CUDA_HOME, ROOT, WARPCHECK, run
 sys.path.insert(0, str(ROOT))
 from workloads.suite import page, table  # noqa: E402
 from workloads.suite.outcome import Outcome  # noqa: E402
-from workloads.suite.programs import Problem, Program, Variant, declared_problems  # noqa: E402
+from workloads.suite.programs import (  # noqa: E402
+    Declared,
+    Problem,
+    Program,
+    Variant,
+    read_declarations,
+)
 
 BUILT = BUILD / "workloads"
 TRANSPOSE = (ROOT / "workloads/transpose.cu").read_text()
@@ -45,8 +51,9 @@ def test_the_index_has_each_variants_counts_findings_and_report(tmp_path):
     assert all((tmp_path / f"the pages/transpose/{name}.html").exists() for name in rows)
     # 512 x 512 floats are 32,768 sectors; the strided writes take one for each float.
     assert re.search(r"295 k <span[^>]*>4.5× ideal", rows["naive"])
-    assert "removes uncoalesced-access" in rows["tiled"] and "16.5× ideal" in rows["tiled"]
-    assert "removes bank-conflict" in rows["padded"] and "removes" not in rows["fixed"]
+    assert "16.5× ideal" in rows["tiled"]
+    removed = [re.findall(r'title="removed">([a-z-]+)', row) for row in rows.values()]
+    assert removed == [[], [], ["uncoalesced-access"], ["bank-conflict"], []]
 
 
 def test_a_finding_on_another_line_fails_the_suite(tmp_path):
@@ -73,23 +80,28 @@ def test_a_bad_result_fails_the_suite(command, fault, tmp_path):
 
 def test_comments_name_several_variants_and_rules(tmp_path):
     source = tmp_path / "a.cu"
-    source.write_text("\nx; // expect(a,b-c): one two; expect(d): three\n")
-    found = declared_problems(source, ["a", "b-c", "d", "e"])
-    assert found["a"] == found["b-c"] == {Problem("a.cu", 2, "one"), Problem("a.cu", 2, "two")}
-    assert (found["d"], found["e"]) == ({Problem("a.cu", 2, "three")}, set())
+    source.write_text("\nx; // expect(a,b-c): one two; gpu-may-add(d): three\n")
+    both = Declared({Problem("a.cu", 2, "one"), Problem("a.cu", 2, "two")})
+    declared = {"a": both, "b-c": both, "d": Declared(set(), {"three"}), "e": Declared()}
+    assert read_declarations(source, list(declared)) == declared
     with pytest.raises(SystemExit, match="a.cu:2: there is no variant 'd'"):
-        declared_problems(source, ["a", "b-c"])
+        read_declarations(source, ["a", "b-c"])
 
 
-@pytest.mark.parametrize("kind, faults", [("gpu", []), ("cpu", ["missing shared-race at a.cu:1"])])
-def test_only_a_gpu_may_leave_a_declared_rule_unchecked(kind, faults):
+@pytest.mark.parametrize(
+    "kind, faults",
+    [("gpu", []), ("cpu", ["missing shared-race at a.cu:1", "unexpected other at a.cu:2"])],
+)
+def test_only_a_gpu_may_differ_from_the_expected_findings(kind, faults):
+    place = {"file": "/a.cu", "line": 2}
     report = {
-        "run": {"device": {"kind": kind}, "checked": []},
-        "findings": [],
+        "run": {"device": {"kind": kind}, "checked": ["other"]},
+        "findings": [{"rule": "other", "severity": "warning", "location": place}],
         "kernels": [{"name": "unmeasured"}],
     }
-    variant, expected = Variant("v", "<b>", False), {Problem("a.cu", 1, "shared-race")}
-    outcome = Outcome(variant, expected, False, 0, "a v 1: result correct\n", report)
+    variant = Variant("v", "<b>", False)
+    declared = Declared({Problem("a.cu", 1, "shared-race")}, {"other"})
+    outcome = Outcome(variant, declared, False, 0, "a v 1: result correct\n", report)
     assert outcome.faults() == faults
     index = page.render([(Program(ROOT, "a", "", "", [variant]), [outcome])])
     assert index.count("not measured") == 4 and "&lt;b&gt;" in index

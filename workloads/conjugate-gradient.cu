@@ -275,7 +275,7 @@ int main(int argc, char **argv)
 {
     const Workload workload{"conjugate-gradient",
                             "A sparse linear system, solved by conjugate gradients",
-                            {"the side of a Poisson problem's grid", 1, 48, 1024, 4096},
+                            {"the side of a Poisson problem's grid", 1, 64, 1024, 4096},
                             {&matrix_option, &iterations_option}};
     const Variant<Method> variants[] = {
         {"flawed", solve_on_host, "Each dot product goes to the host, through a new buffer"},

@@ -1,5 +1,8 @@
 // Runs many Monte Carlo experiments, each counting its darts that land in a circle. Most throw a
 // few dozen darts, but one in a hundred throws thousands.
+//
+// From a GPU's counts only the symptom shows, the idle lanes.
+// gpu-may-add(flawed): warp-divergence
 #include "workload.cuh"
 
 constexpr int BLOCK = 256;

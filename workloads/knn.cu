@@ -6,6 +6,8 @@
 #include "support/register_tile.cuh"
 #include "support/top_k.cuh"
 
+#include <optional>
+
 using Tile = RegisterTile<float, 8>;
 constexpr int BLOCK = Tile::THREADS, SIDE = Tile::BLOCK_SIDE;
 constexpr int MOST_K = 1024;
@@ -188,14 +190,16 @@ struct Lane {
 static void search_on_device(Method method, const Search &search, std::vector<Neighbour> &found)
 {
     Database database(search);
-    Lane lanes[] = {Lane(search), Lane(search)};
+    std::optional<Lane> lanes[2];
+    const int lane_count = method.overlapped ? 2 : 1;
+    for (int i = 0; i < lane_count; i++)
+        lanes[i].emplace(search);
     PinnedArray<float> in(search.queries.size());
     PinnedArray<Neighbour> out(found.size());
     std::copy(search.queries.begin(), search.queries.end(), in.data);
     while (stopwatch.kernels()) {
         for (int first = 0, turn = 0; first < search.query_count; first += search.batch, turn++)
-            lanes[method.overlapped ? turn % 2 : 0].queue(method, database, first, in.data,
-                                                          out.data);
+            lanes[turn % lane_count]->queue(method, database, first, in.data, out.data);
         CHECK(cudaDeviceSynchronize());
     }
     std::copy_n(out.data, found.size(), found.begin());

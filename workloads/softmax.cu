@@ -54,7 +54,7 @@ __global__ void exponentiate(float *__restrict__ y, const float *__restrict__ x,
     float most = By::reduce(threadIdx.x < gridDim.x ? maxima[threadIdx.x] : -FLT_MAX, Max{});
 #pragma unroll 4
     for (size_t i = thread_index(); i < n; i += gridDim.x * BLOCK)
-        y[i] = __expf(x[i] - most);
+        y[i] = __expf(x[i] - most); // expect(unfused,shuffle): repeated-traffic
 }
 
 template <typename By> __global__ void divide(float *y, const float *__restrict__ sums, size_t n)

@@ -1,5 +1,9 @@
 // Multiplies a sparse matrix by a vector, in six formats. Every kernel is bound by memory, so what
 // counts is the bytes that a format needs, and whether a warp reads them together.
+//
+// Reading x through the column indices scatters a warp in any format. With addresses, that is known
+// to be harmless; from a GPU's counts it is not.
+// gpu-may-add(csr,vector-csr,ell,merge-path): uncoalesced-access
 #include "problems/spmv.cuh"
 #include "support/reduce.cuh"
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from . import page
 from .outcome import Outcome
-from .programs import SOURCES, Problem, Program, Variant, declared_problems, describe, run
+from .programs import SOURCES, Declared, Program, Variant, describe, read_declarations, run
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -24,7 +24,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def check_variant(
-    options: argparse.Namespace, program: Program, variant: Variant, expected: set[Problem]
+    options: argparse.Namespace, program: Program, variant: Variant, declared: Declared
 ) -> Outcome:
     stem = options.output / program.name / variant.name
     html, data, text = (Path(f"{stem}.{ending}") for ending in ("html", "json", "txt"))
@@ -36,7 +36,7 @@ def check_variant(
     text.write_text(result.stdout + result.stderr)
     report = json.loads(data.read_text()) if data.exists() else {}
     is_last = variant is program.variants[-1]
-    return Outcome(variant, expected, is_last, result.returncode, result.stdout, report)
+    return Outcome(variant, declared, is_last, result.returncode, result.stdout, report)
 
 
 def progress_words(outcome: Outcome) -> str:
@@ -53,7 +53,7 @@ def main() -> int:
     start = time.monotonic()
     for program in programs:
         source = options.sources / f"{program.name}.cu"
-        declared = declared_problems(source, [variant.name for variant in program.variants])
+        declared = read_declarations(source, [variant.name for variant in program.variants])
         outcomes = []
         for variant in program.variants:
             done += 1

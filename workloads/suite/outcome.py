@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
-from .programs import Problem, Variant
+from .programs import Declared, Problem, Variant
 
 
 @dataclass
 class Outcome:
     variant: Variant
-    expected: set[Problem]
+    declared: Declared
     is_last: bool
     status: int
     stdout: str
@@ -21,6 +21,10 @@ class Outcome:
     @property
     def run(self) -> dict[str, Any]:
         return dict(self.report.get("run", {}))
+
+    @property
+    def is_on_gpu(self) -> bool:
+        return bool(self.run.get("device", {}).get("kind") == "gpu")
 
     @property
     def verdict(self) -> tuple[str, str]:
@@ -42,9 +46,9 @@ class Outcome:
 
     def uncheckable(self) -> set[Problem]:
         """A GPU lacks the evidence for some rules. The CPU device has no such excuse."""
-        if self.run.get("device", {}).get("kind") != "gpu":
+        if not self.is_on_gpu:
             return set()
-        return {problem for problem in self.expected if problem.rule not in self.run["checked"]}
+        return {p for p in self.declared.expected if p.rule not in self.run["checked"]}
 
     def total(self, *metrics: str) -> int | None:
         """The sum over the measured kernels; None unless each of them has every one."""
@@ -61,9 +65,10 @@ class Outcome:
             faults.append(f"the result is {self.verdict[1]} (status {self.status})")
         elif not self.report["kernels"] or "on the CPU instead" in self.stdout:
             faults.append("the result did not come from the device")
-        found = self.problems()
-        faults += [f"missing {p}" for p in sorted(self.expected - found - self.uncheckable())]
-        faults += [f"unexpected {p}" for p in sorted(found - self.expected)]
-        if self.is_last and self.expected:
+        found, expected = self.problems(), self.declared.expected
+        allowed = self.declared.gpu_may_add if self.is_on_gpu else set()
+        faults += [f"missing {p}" for p in sorted(expected - found - self.uncheckable())]
+        faults += [f"unexpected {p}" for p in sorted(found - expected) if p.rule not in allowed]
+        if self.is_last and expected:
             faults.append("the last variant must declare no error and no warning")
         return faults

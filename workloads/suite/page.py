@@ -91,7 +91,9 @@ def findings_of(outcome: Outcome, before: Outcome | None) -> Markup:
         pieces.append(fill("clean"))
     if outcome.report and before:
         removed = [rule for rule in before.rules("error", "warning") if rule not in serious]
-        pieces += [fill("removed", rule=rule) for rule in removed]
+        if removed:
+            chips_removed = (fill("finding", kind="removed", rule=rule) for rule in removed)
+            pieces.append(fill("removed", rules=joined(chips_removed)))
     notes = outcome.rules("note")
     earlier_notes = before.rules("note") if outcome.report and before else []
     remarks = {

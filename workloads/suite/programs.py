@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent.parent
@@ -39,6 +39,12 @@ class Problem:
         return f"{self.rule} at {self.file}:{self.line}"
 
 
+@dataclass
+class Declared:
+    expected: set[Problem] = field(default_factory=set)
+    gpu_may_add: set[str] = field(default_factory=set)  # rules, on any line
+
+
 def run(command: list[str | Path]) -> subprocess.CompletedProcess[str]:
     """A program that hangs or cannot start is one more failure, with the cause as its stderr."""
     try:
@@ -59,13 +65,18 @@ def describe(path: Path) -> Program:
     return Program(path, rows[0][0], rows[0][1], rows[0][2], variants)
 
 
-def declared_problems(source: Path, variants: list[str]) -> dict[str, set[Problem]]:
-    """Reads the comments `expect(VARIANT,...): RULE...`, of which a line may have several."""
-    declared: dict[str, set[Problem]] = {variant: set() for variant in variants}
-    for number, line in enumerate(source.read_text().splitlines(), 1):
-        for names, rules in re.findall(r"expect\(([^)]*)\):([^;]*)", line):
+def read_declarations(source: Path, variants: list[str]) -> dict[str, Declared]:
+    """From the comments `KIND(VARIANT,...): RULE...`, of which a line may have several."""
+    declared = {variant: Declared() for variant in variants}
+    for number, line in enumerate(source.read_text("utf-8").splitlines(), 1):
+        for kind, names, rules in re.findall(r"(expect|gpu-may-add)\(([^)]*)\):([^;]*)", line):
             for name in names.split(","):
                 if name not in declared:
                     raise SystemExit(f"{source}:{number}: there is no variant '{name}'")
-                declared[name] |= {Problem(source.name, number, rule) for rule in rules.split()}
+                if kind == "expect":
+                    declared[name].expected |= {
+                        Problem(source.name, number, r) for r in rules.split()
+                    }
+                else:
+                    declared[name].gpu_may_add |= set(rules.split())
     return declared
