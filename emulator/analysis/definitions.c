@@ -6,7 +6,8 @@
 struct reader {
     struct dataflow *dataflow;
     struct arena *arena;
-    struct value ***by_symbol; /* by symbol number, then by the index in a range of registers */
+    struct value ***by_symbol; /* by symbol number, which starts at 1, then by the index in a range
+                                  of registers */
     const struct function *function;
     struct step *step;
     struct definition draft;
@@ -299,7 +300,8 @@ void read_definitions(struct dataflow *dataflow, struct arena *arena)
     struct reader reader = {
         .dataflow = dataflow,
         .arena = arena,
-        .by_symbol = arena_allocate(arena, kernel->module->program.symbol_count * sizeof(void *))};
+        .by_symbol =
+            arena_allocate(arena, (kernel->module->program.symbol_count + 1) * sizeof(void *))};
     bool calls_through_pointers = false;
     for (size_t i = 0, function = 0; i < dataflow->step_count; i++) {
         while (i == dataflow->first_steps[function + 1])
