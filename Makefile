@@ -5,8 +5,9 @@
 # make bench      time the workloads on a GPU
 # make test       set up the machine, run the tests
 # make lint       clang-format, clang-tidy, ruff and mypy; `make format` mends the layout
-# make dist       a relocatable tarball
+# make install    into PREFIX; also `make uninstall`, `make deb` and `make dist`, a tarball
 # make gpu-check  check the GPU back end on real hardware
+# docs/building.md lists the rest.
 
 BUILD ?= build
 
@@ -26,7 +27,9 @@ include mk/dist.mk
 include mk/sanitizers.mk
 include mk/install.mk
 include mk/bench.mk
--include mk/suite.mk mk/bench-checker.mk mk/llm.mk
+include mk/bench-checker.mk
+include mk/suite.mk
+include mk/llm.mk
 
 .PHONY: clean
 clean:

@@ -35,8 +35,6 @@ $(BUILD)/obj/emulator/instructions/floating.o: PROJECT_CFLAGS += -fno-math-errno
 # The last place where the GPU back end looks for libcupti.
 $(BUILD)/obj/cupti/locate.o: PROJECT_CPPFLAGS += -DBUILD_TOOLKIT='"$(abspath $(CUDA_HOME))"'
 
-$(BUILD)/obj/report/rules/table.o: $(wildcard report/rules/*/*.c)
-
 # On the path of every call, where the compiler has them: thread-local variables without a call of
 # __tls_get_addr, and records cleared by the C library, which starts faster than `rep stos`.
 if_accepted = $(shell $(CC) -Werror $(1) -E - </dev/null >/dev/null 2>&1 && echo $(1))

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "report/base/escape.h"
 #include "report/base/status.h"
 #include "trace/diagnosis.h"
 
@@ -26,17 +27,9 @@ static void *load(const char *library, const char *function)
     return handle ? dlsym(handle, function) : NULL;
 }
 
-static void print_text(FILE *stream, const char *text)
-{
-    for (; *text; text++)
-        fputc(iscntrl((unsigned char)*text) ? '?' : *text, stream);
-}
-
 static void print_row(const char *label, const char *verdict, const char *text)
 {
-    printf("%-22s%s", label, verdict);
-    print_text(stdout, text);
-    putchar('\n');
+    print_line(stdout, "%-22s%s%s", label, verdict, text);
 }
 
 static bool print_check(const char *label, const char *success, const struct problem *problem)
@@ -124,9 +117,7 @@ static int check_chip(__typeof__(warpcheck_cupti_schedule) *make_schedule, char 
         *letter = (char)toupper((unsigned char)*letter);
     make_schedule(chip, &schedule);
     if (*schedule.problem.why) {
-        fputs("warpcheck: ", stderr);
-        print_text(stderr, schedule.problem.why);
-        fprintf(stderr, "; %s\n", schedule.problem.remedy);
+        complain("%s; %s", schedule.problem.why, schedule.problem.remedy);
         return STATUS_FAILED;
     }
     printf("--measure counters on %s: %zu metrics in %zu passes (a config image of %zu bytes)\n",
@@ -156,7 +147,7 @@ int doctor_command(int argc, char **argv)
     void *function = load("libwarpcheck-cupti.so",
                           chip ? "warpcheck_cupti_schedule" : "warpcheck_cupti_diagnose");
     if (!function) {
-        fprintf(stderr, "warpcheck: %s; reinstall warpcheck\n", dlerror());
+        complain("%s; reinstall warpcheck", dlerror());
         return STATUS_FAILED;
     }
     if (chip)

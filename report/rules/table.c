@@ -1,13 +1,64 @@
 #include "report/rules/rule.h"
 
-#define ROW(name) extern const struct rule rule_##name;
-#include "report/rules/rows.inc"
-#undef ROW
+#define RULES(ROW)                                                                                 \
+    ROW(kernel_fault)                                                                              \
+    ROW(wrong_memory_space)                                                                        \
+    ROW(ignored_error)                                                                             \
+    ROW(symbol_copy)                                                                               \
+    ROW(invalid_free)                                                                              \
+    ROW(use_after_free)                                                                            \
+    ROW(out_of_bounds)                                                                             \
+    ROW(divergent_barrier)                                                                         \
+    ROW(stream_race)                                                                               \
+    ROW(missing_sync)                                                                              \
+    ROW(shared_race)                                                                               \
+    ROW(global_race)                                                                               \
+    ROW(lossy_reduction)                                                                           \
+    ROW(short_grid)                                                                                \
+    ROW(uninitialized_shared)                                                                      \
+    ROW(uninitialized_global)                                                                      \
+    ROW(index_overflow)                                                                            \
+    ROW(volatile_sync)                                                                             \
+    ROW(memory_leak)                                                                               \
+    ROW(event_misuse)                                                                              \
+    ROW(sync_in_loop)                                                                              \
+    ROW(copy_in_loop)                                                                              \
+    ROW(alloc_in_loop)                                                                             \
+    ROW(default_stream)                                                                            \
+    ROW(blocking_copy)                                                                             \
+    ROW(pageable_async_copy)                                                                       \
+    ROW(managed_no_prefetch)                                                                       \
+    ROW(launch_in_loop)                                                                            \
+    ROW(uncoalesced_access)                                                                        \
+    ROW(bank_conflict)                                                                             \
+    ROW(atomic_contention)                                                                         \
+    ROW(load_imbalance)                                                                            \
+    ROW(warp_divergence)                                                                           \
+    ROW(repeated_traffic)                                                                          \
+    ROW(launch_shape)                                                                              \
+    ROW(double_precision)                                                                          \
+    ROW(slow_math)                                                                                 \
+    ROW(low_occupancy)                                                                             \
+    ROW(local_memory)                                                                              \
+    ROW(large_shared_memory)                                                                       \
+    ROW(missing_restrict)                                                                          \
+    ROW(stream_leak)                                                                               \
+    ROW(event_leak)                                                                                \
+    ROW(unchecked_launch)                                                                          \
+    ROW(unchecked_call)                                                                            \
+    ROW(deprecated_api)                                                                            \
+    ROW(layer_violation)                                                                           \
+    ROW(gpu_idle)                                                                                  \
+    ROW(unused_allocation)                                                                         \
+    ROW(hardcoded_device)                                                                          \
+    ROW(failed_call)
 
-#define ROW(name) &rule_##name,
-const struct rule *const all_rules[] = {
-#include "report/rules/rows.inc"
-};
+#define DECLARE(name) extern const struct rule rule_##name;
+#define ADDRESS(name) &rule_##name,
+
+RULES(DECLARE)
+
+const struct rule *const all_rules[] = {RULES(ADDRESS)};
 const size_t rule_count = COUNT_OF(all_rules);
 
 _Static_assert(COUNT_OF(all_rules) <= MAX_RULES, "rule_set has too few bits");
