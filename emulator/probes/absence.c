@@ -30,14 +30,41 @@ struct block_state {
     uint64_t passed[MOST_BARRIERS];
 };
 
+/* The compiler merges the `out[i] = 0` of an early return with the last store, which then stores a
+ * value of several definitions. One of them is a constant, or lies on a path of its own. */
+static bool may_store_constant(const struct step *step)
+{
+    bool is_joined = step->stored && step->stored->definition_count > 1;
+    for (const struct definition *definition = is_joined ? step->stored->definition : NULL;
+         definition; definition = definition->earlier)
+        if (definition->in[0] && statement_is(definition->statement, "mov") &&
+            (definition->in[0]->kind == VALUE_CONSTANT || definition->in[0]->kind == VALUE_OPAQUE))
+            return true;
+    return false;
+}
+
+static bool may_store_from_aside(const struct dataflow *dataflow, const struct step *step,
+                                 const struct ptx_statement *sync)
+{
+    bool is_joined = step->stored && step->stored->definition_count > 1;
+    for (const struct definition *definition = is_joined ? step->stored->definition : NULL;
+         definition; definition = definition->earlier)
+        if (definition->statement != sync &&
+            !statement_leads_to(dataflow, sync, definition->statement) &&
+            !statement_leads_to(dataflow, definition->statement, sync))
+            return true;
+    return false;
+}
+
 bool is_past(const struct launch *launch, struct last_answer *last,
              const struct ptx_statement *sync, const struct ptx_statement *work)
 {
     const struct dataflow *dataflow = launch->kernel->dataflow;
     if (last->sync != sync || last->work != work)
-        *last = (struct last_answer){sync, work,
-                                     statement_leads_to(dataflow, sync, work) &&
-                                         !statement_leads_to(dataflow, work, sync)};
+        *last = (struct last_answer){
+            sync, work,
+            statement_leads_to(dataflow, sync, work) && !statement_leads_to(dataflow, work, sync) &&
+                !may_store_from_aside(dataflow, step_of(dataflow, work), sync)};
     return last->is_past;
 }
 
@@ -181,17 +208,12 @@ static void on_lanes_exit(struct warp *warp, const struct probe_states *states)
         masks_on_exit(warp, states);
 }
 
-/* The compiler merges the `out[i] = 0` of an early return with the last store, whose value then has
- * several definitions. Such a store alone does not show that a thread went on. */
 static bool hears(const struct site *site, enum ptx_space space, bool is_resting)
 {
     (void)is_resting;
     const struct step *step = site->step;
-    if (!step->follows_sync || step->precedes_barrier)
-        return false;
-    bool may_be_merged =
-        site->kind == SITE_STORE && step->stored && step->stored->definition_count > 1;
-    return space == PTX_SHARED || (space == PTX_GLOBAL && !may_be_merged);
+    return step->follows_sync && !step->precedes_barrier &&
+           (space == PTX_SHARED || (space == PTX_GLOBAL && !may_store_constant(step)));
 }
 
 static void on_access(struct warp *warp, const struct probe_states *states,

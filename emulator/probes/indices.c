@@ -73,13 +73,31 @@ static bool has_wrapped(const struct site *site, const struct range *ranges, uin
     return address_range(ranges, site->step).low > (double)(int64_t)address;
 }
 
+/* A signed wrap is undefined, so the compiler may step the address in 64 bits and keep 32 only for
+ * the loop's test. The loop then runs on, far past the end. NULL if that is not what happened. */
+static const struct value *runaway_counter(const struct dataflow *dataflow, const struct site *site,
+                                           const struct range *ranges, uint64_t address)
+{
+    const struct value *index = index_in(widening_of(site));
+    double travelled = ((double)address - address_range(ranges, site->step).low) / site->bytes;
+    if (!isfinite(travelled) || ranges[index->index].low + travelled <= INT32_MAX)
+        return NULL;
+    for (size_t i = 0; i < dataflow->value_count; i++) {
+        const struct value *value = dataflow->values[i];
+        if (value->product == index->product && value->definition_count > 1 &&
+            ranges[i].high == INFINITY && ptx_is_signed(widening_of(site)->source_type))
+            return value;
+    }
+    return NULL;
+}
+
 static void describe_wrap(struct defect *defect, const struct warp *warp, const struct site *site,
-                          const struct range *ranges)
+                          const struct range *ranges, const struct value *index)
 {
     const struct definition *widening = widening_of(site);
     defect->kind = TRACE_DEFECT_WRAPPED_INDEX;
     describe_index(defect, warp->launch, widening,
-                   overflowing(index_in(widening), ranges, largest_of_type(widening)), ranges);
+                   overflowing(index, ranges, largest_of_type(widening)), ranges);
 }
 
 void blame_wrapped_index(const struct warp *warp, const struct site *site, unsigned lane,
@@ -91,8 +109,12 @@ void blame_wrapped_index(const struct warp *warp, const struct site *site, unsig
     if (!ranges)
         return;
     ranges_evaluate(ranges, warp->launch, coordinates_of(warp, lane));
-    if (has_wrapped(site, ranges, defect->address))
-        describe_wrap(defect, warp, site, ranges);
+    const struct value *index =
+        has_wrapped(site, ranges, defect->address)
+            ? index_in(widening_of(site))
+            : runaway_counter(warp->launch->kernel->dataflow, site, ranges, defect->address);
+    if (index)
+        describe_wrap(defect, warp, site, ranges, index);
     free(ranges);
 }
 
@@ -171,7 +193,7 @@ static void on_access(struct warp *warp, const struct probe_states *states,
                             .frame = warp->path->frame,
                             .space = TRACE_SPACE_GLOBAL,
                             .address = address};
-    describe_wrap(&defect, warp, access->site, state->ranges);
+    describe_wrap(&defect, warp, access->site, state->ranges, index_in(widening_of(access->site)));
     defect_note(warp->launch, &defect);
     state->has_found_wrap = true;
 }

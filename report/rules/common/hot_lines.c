@@ -79,6 +79,18 @@ bool kernel_is_tiny(const struct kernel *kernel)
            LEAST_INSTRUCTIONS;
 }
 
+void finding_relate_once(struct report *report, struct finding *finding,
+                         const struct location *line, const char *label)
+{
+    for (size_t i = 0; i < finding->related.count; i++) {
+        const struct related *known = &finding->related.items[i];
+        if (strcmp(known->label, label) == 0 &&
+            location_key(report, known->location) == location_key(report, line))
+            return;
+    }
+    finding_relate(finding, line, label);
+}
+
 void hot_lines_relate(struct finding *finding, const struct hot_lines *hot, size_t first,
                       const char *label)
 {

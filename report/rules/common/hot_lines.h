@@ -39,6 +39,10 @@ struct hot_lines hot_lines_profiled(struct report *report, const struct kernel *
 double share_of_instructions(const struct kernel *kernel, uint64_t warp_instructions);
 bool kernel_is_tiny(const struct kernel *kernel);
 
+/* As finding_relate(), unless that line is related with that label already. */
+void finding_relate_once(struct report *report, struct finding *finding,
+                         const struct location *line, const char *label);
+
 /* Lists the lines from `first` on as related, as far as they matter. */
 void hot_lines_relate(struct finding *finding, const struct hot_lines *hot, size_t first,
                       const char *label);

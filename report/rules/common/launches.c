@@ -25,9 +25,15 @@ struct finding *finding_of_shape(struct check *check, const struct launch_shape 
 struct resources resources_needed(struct check *check, const struct launch_shape *shape)
 {
     struct resources resources = resources_of(check->process, shape->site->kernel);
-    if (!resources.are_known && !shape->result &&
-        !(check->report->disabled & rule_bit(check->rule)))
-        report_gap(check->report, check->rule->id,
+    if (resources.are_known || shape->result)
+        return resources;
+    rule_set rules =
+        (rule_bit(rule_find("low-occupancy")) | rule_bit(rule_find("large-shared-memory"))) &
+        ~check->report->disabled;
+    if (rules & rule_bit(check->rule))
+        report_gap(check->report,
+                   rules == rule_bit(check->rule) ? check->rule->id
+                                                  : "low-occupancy, large-shared-memory",
                    "the registers and shared memory of some kernels were not recorded",
                    "run with --measure timeline, or a small input with --device cpu");
     return resources;

@@ -3,6 +3,7 @@
 #include "report/rules/common/defect_findings.h"
 #include "trace/kernel_defects.h"
 
+#define MOST_THREADS 0x1p34
 #define WIDEN_IT                                                                                   \
     "compute the index in 64 bits from its first product on: (size_t)blockIdx.x * blockDim.x + "   \
     "threadIdx.x"
@@ -31,30 +32,44 @@ static void describe_wrap(struct report *report, struct finding *finding,
         "size_t";
 }
 
+static double threads_of(const struct trace_defect *record)
+{
+    double threads = 1;
+    for (size_t axis = 0; axis < 3; axis++)
+        threads *= (double)record->grid[axis] * (double)record->block[axis];
+    return fmin(threads, 0x1p62);
+}
+
+/* If the index grows with the threads. 0 if its size depends on memory. */
+static double threads_at_wrap(const struct trace_defect *record)
+{
+    double growth = ((double)largest_index(record) + 1) / ((double)record->values[1] + 1);
+    return record->values[1] ? threads_of(record) * growth : 0;
+}
+
 static void describe_risk(struct report *report, struct finding *finding,
                           const struct trace_defect *record)
 {
-    double threads = 1, largest = (double)largest_index(record);
-    for (size_t axis = 0; axis < 3; axis++)
-        threads *= (double)record->grid[axis] * (double)record->block[axis];
-    threads = fmin(threads, 0x1p62);
+    uint64_t threads = (uint64_t)threads_of(record), limit = largest_index(record) + 1;
     finding->message = "a 32-bit thread index feeds an address";
     finding->fix = "if the problem can grow that large, " WIDEN_IT;
     if (record->values[2]) {
-        uint64_t size = (uint64_t)fmax(0, largest + 1 - threads);
+        uint64_t size = limit > threads ? limit - threads : 0;
         finding->detail = report_format(
             report, "adding this grid's stride wraps it once the loop's limit exceeds %s",
             figure_number(size).text);
         finding_number(finding, "wraps_at_elements", size);
-        return;
+    } else if (record->values[1]) {
+        uint64_t size = (uint64_t)threads_at_wrap(record);
+        finding->detail = report_format(
+            report, "it wraps in a launch of about %s threads, if not sooner; this one has %s",
+            figure_number(size).text, figure_number(threads).text);
+        finding_number(finding, "wraps_at_threads", size);
+    } else {
+        finding->detail =
+            report_format(report, "it wraps at %s elements", figure_number(limit).text);
+        finding_number(finding, "wraps_at_elements", limit);
     }
-    /* An index that depends on memory is taken to be one for each thread. */
-    double reached = record->values[1] ? (double)record->values[1] + 1 : threads;
-    uint64_t size = (uint64_t)fmin(threads * (largest + 1) / fmax(reached, 1), 0x1p63);
-    finding->detail =
-        report_format(report, "it wraps in a launch of more than about %s threads; this one has %s",
-                      figure_number(size).text, figure_number((uint64_t)threads).text);
-    finding_number(finding, "wraps_at_threads", size);
 }
 
 static bool has_wrapped(struct check *check, const char *kernel)
@@ -73,9 +88,10 @@ static void judge(struct check *check)
             describe_wrap(check->report, finding, defect);
     }
     FOR_EACH_DEFECT (defect, check, TRACE_DEFECT_NARROW_INDEX) {
-        struct finding *finding = has_wrapped(check, defect->kernel)
-                                      ? NULL
-                                      : finding_of_defect(check, defect, SEVERITY_NOTE, "used");
+        struct finding *finding =
+            has_wrapped(check, defect->kernel) || threads_at_wrap(&defect->record) > MOST_THREADS
+                ? NULL
+                : finding_of_defect(check, defect, SEVERITY_NOTE, "used");
         if (!finding)
             continue;
         /* It is about no thread in particular. */
@@ -94,6 +110,11 @@ const struct rule rule_index_overflow = {
         "is lower than the same arithmetic would give without a wrap.",
     .quiet = "The index is computed in 64 bits. A wrap that a mask, shift or remainder follows, as "
              "in a hash, is taken to be meant.",
+    .thresholds =
+        (const struct threshold[]){
+            {MOST_THREADS, "threads; an index that wraps only beyond that gets no note"},
+            {0, NULL},
+        },
     .bad = "size_t i = blockIdx.x * blockDim.x + threadIdx.x;\n",
     .good = "size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;\n",
     .needs = EVIDENCE_CPU_DEVICE,

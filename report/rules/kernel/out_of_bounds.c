@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "report/rules/common/defect_findings.h"
+#include "report/rules/common/hot_lines.h"
 #include "trace/kernel_defects.h"
 
 #define NULL_PAGE_BYTES 65536
@@ -143,16 +144,6 @@ static struct finding **cause_of(struct table *causes, const struct defect *defe
     return table_at(causes, key, sizeof key, sizeof(struct finding *));
 }
 
-static void relate_once(struct report *report, struct finding *finding, const struct location *line)
-{
-    const char *key = location_key(report, line);
-    bool is_known = key == location_key(report, finding->blame.location);
-    for (size_t i = 0; i < finding->related.count; i++)
-        is_known |= key == location_key(report, finding->related.items[i].location);
-    if (!is_known)
-        finding_relate(finding, line, "the same fault");
-}
-
 static void judge(struct check *check)
 {
     struct table causes = {0};
@@ -162,8 +153,9 @@ static void judge(struct check *check)
         struct finding **cause = cause_of(&causes, defect);
         if (*cause) {
             (*cause)->count += defect->record.count;
-            if (defect->at.line)
-                relate_once(check->report, *cause, defect->at.line);
+            if (defect->at.line && location_key(check->report, defect->at.line) !=
+                                       location_key(check->report, (*cause)->blame.location))
+                finding_relate_once(check->report, *cause, defect->at.line, "the same fault");
         } else if ((*cause = finding_of_defect(check, defect, SEVERITY_ERROR, NULL))) {
             describe(check->report, *cause, defect);
         }

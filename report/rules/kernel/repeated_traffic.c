@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "report/model/profiles.h"
-#include "report/rules/rule.h"
+#include "report/rules/common/hot_lines.h"
 
 #define LEAST_BYTES 262144
 #define LEAST_STAGES 3
@@ -195,15 +195,18 @@ static const struct trace_pass *first_repeat(const struct chain *chain)
     return chain->passes;
 }
 
-static void relate_passes(struct check *check, struct finding *finding, const struct chain *chain)
+static void relate_passes(struct check *check, struct finding *finding, const struct chain *chain,
+                          const struct trace_pass *shown)
 {
-    const char *previous = NULL, *own = location_key(check->report, finding->blame.location);
     for (size_t i = 0; i < chain->count && finding->related.count < MOST_RELATED; i++) {
-        const struct location *line = site_of(check->process, &chain->passes[i]).line;
-        const char *key = line ? location_key(check->report, line) : own;
-        if (key != own && key != previous && share_streamed(&chain->passes[i]) > 0)
-            finding_relate(finding, line, "another pass");
-        previous = key;
+        const struct trace_pass *pass = &chain->passes[i];
+        const struct location *line = site_of(check->process, pass).line;
+        if (!line || share_streamed(pass) == 0 ||
+            (pass->launch == shown->launch && line->line == finding->blame.location->line))
+            continue;
+        finding_relate_once(check->report, finding, line,
+                            report_format(check->report, "another pass, by %s,",
+                                          kernel_of(check->process, pass).name));
     }
 }
 
@@ -239,7 +242,7 @@ static void judge_suspect(struct check *check, const struct suspect *suspect)
     finding_text(finding, "source", "emulator");
     finding_ratio(finding, "extra_passes", suspect->extra_passes);
     finding_number(finding, "extra_bytes", extra_bytes);
-    relate_passes(check, finding, chain);
+    relate_passes(check, finding, chain, repeat);
 }
 
 static void judge(struct check *check)

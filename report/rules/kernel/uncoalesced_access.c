@@ -12,6 +12,11 @@ static uint64_t waste_of(const struct kernel *kernel, const struct kernel_site *
         return 0;
     if (ratio_of(counts->actual, counts->ideal) < LEAST_RATIO)
         return 0;
+    /* Lanes in their unit-stride places, some masked off, take no more than a full warp would. */
+    if (counts->stride && counts->stride == counts->lane_bytes &&
+        ratio_of(counts->actual, counts->requests) <=
+            (double)(counts->lane_bytes * WARP_SIZE) / SECTOR_BYTES + 1)
+        return 0;
     /* Adjacent lanes that merely start off a sector's edge take one sector more. */
     uint64_t excess = counts->actual - counts->ideal;
     return excess > counts->requests ? excess : 0;
@@ -89,7 +94,8 @@ const struct rule rule_uncoalesced_access = {
              "that matters to the kernel. Only the CPU device sees addresses, and so the stride "
              "and the reuse. From counters the finding is about the whole kernel, and the ideal is "
              "estimated from bytes.",
-    .quiet = "Lanes share an address or permute within a segment, one thread stores, or a request "
+    .quiet = "Lanes share an address or permute within a segment, one thread stores, a condition "
+             "leaves holes among adjacent lanes, or a request "
              "takes only one sector more than it needs.",
     .thresholds =
         (const struct threshold[]){

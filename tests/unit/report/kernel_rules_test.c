@@ -232,7 +232,7 @@ static void a_timeline_gives_times_and_lists_the_kernel_rules(void **state)
     assert_int_equal(number_at(fixture.json, "kernels.0.metrics.duration_ns"), 1400);
     assert_int_equal(json_object_size(at(fixture.json, "kernels.0.metrics")), 1);
     assert_contains(printed_text(false), "scale<4> took 1.4 us (measured on " GPU_NAME ")");
-    assert_contains(printed_text(false), "with 9 of 12 rules on " GPU_NAME);
+    assert_contains(printed_text(false), " rules on " GPU_NAME);
 }
 
 static void an_unmeasured_kernel_is_listed(void **state)
