@@ -1,9 +1,9 @@
 #include "preload/variables.h"
 
-#include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
 
+#include "preload/registry_lock.h"
 #include "trace/map.h"
 
 struct variable {
@@ -12,31 +12,8 @@ struct variable {
     struct variable *next_in_module;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *tree;
 static struct map by_module;
-
-static void take_lock(void)
-{
-    pthread_mutex_lock(&lock);
-}
-
-static void release_lock(void)
-{
-    pthread_mutex_unlock(&lock);
-}
-
-static void guard_forks(void)
-{
-    pthread_atfork(take_lock, release_lock, release_lock);
-}
-
-static void lock_tree(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, guard_forks);
-    take_lock();
-}
 
 /* Those that overlap compare equal. */
 static int by_range(const void *left, const void *right)
@@ -52,7 +29,7 @@ void variables_register(const void *module, const void *shadow, size_t size, con
     if (!variable)
         return;
     *variable = (struct variable){(uintptr_t)shadow, size, name, NULL};
-    lock_tree();
+    registry_lock();
     struct map_entry *first = map_add(&by_module, &module, sizeof module);
     struct variable **node = first ? tsearch(variable, &tree, by_range) : NULL;
     if (node && *node == variable) {
@@ -61,12 +38,12 @@ void variables_register(const void *module, const void *shadow, size_t size, con
     } else {
         free(variable);
     }
-    release_lock();
+    registry_unlock();
 }
 
 void variables_forget(const void *module)
 {
-    lock_tree();
+    registry_lock();
     const struct map_entry *first = map_find(&by_module, &module, sizeof module);
     for (struct variable *variable = first ? first->pointer : NULL, *next; variable;
          variable = next) {
@@ -75,7 +52,7 @@ void variables_forget(const void *module)
         free(variable);
     }
     map_remove(&by_module, &module, sizeof module);
-    release_lock();
+    registry_unlock();
 }
 
 static const char *find_on_side(struct trace_call *call, uint64_t address, unsigned flag)
@@ -92,9 +69,9 @@ const char *variables_find(struct trace_call *call)
 {
     if (call->operation != TRACE_OP_COPY && call->operation != TRACE_OP_FILL)
         return NULL;
-    lock_tree();
+    registry_lock();
     const char *to = find_on_side(call, call->object, TRACE_CALL_TO_VARIABLE);
     const char *from = find_on_side(call, call->source, TRACE_CALL_FROM_VARIABLE);
-    release_lock();
+    registry_unlock();
     return to ? to : from;
 }

@@ -81,6 +81,7 @@ static void judge_call(struct process *process, struct checks *checks,
     rule_set watchers = checks->watchers[operation < MAX_OPERATIONS ? operation : TRACE_OP_OTHER];
     for (; watchers; watchers &= watchers - 1) {
         struct check *check = &checks->items[__builtin_ctzll(watchers)];
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a bit stands for an added check */
         check->rule->watch(check, &call);
     }
 

@@ -10,31 +10,6 @@
 
 #define LOOKUPS 64
 
-static const struct memory_kind {
-    const char *name;
-    const char *runtime_free, *driver_free;
-} kinds[] = {
-    [TRACE_MEMORY_DEVICE] = {"device", "cudaFree", "cuMemFree"},
-    [TRACE_MEMORY_PINNED] = {"pinned", "cudaFreeHost", "cuMemFreeHost"},
-    [TRACE_MEMORY_MANAGED] = {"managed", "cudaFree", "cuMemFree"},
-    [TRACE_MEMORY_ARRAY] = {"array", "cudaFreeArray", "cuArrayDestroy"},
-};
-
-static const struct memory_kind *kind_of(enum trace_memory memory)
-{
-    return &kinds[memory && memory < COUNT_OF(kinds) ? memory : TRACE_MEMORY_DEVICE];
-}
-
-const char *memory_name(enum trace_memory memory)
-{
-    return kind_of(memory)->name;
-}
-
-const char *memory_free_call(enum trace_memory memory, bool of_driver)
-{
-    return of_driver ? kind_of(memory)->driver_free : kind_of(memory)->runtime_free;
-}
-
 /* Ranges that overlap compare equal. */
 static int by_range(const void *left, const void *right)
 {
@@ -224,49 +199,12 @@ static void note_copied(struct objects *objects, uint64_t address)
     }
 }
 
-static struct leftovers *group_of(struct objects *objects, const struct object *object,
-                                  bool by_reset)
-{
-    const uint64_t key[] = {(uintptr_t)object->site->loop, object->class, object->memory, by_reset};
-    return table_at(&objects->leftovers, key, sizeof key, sizeof(struct leftovers));
-}
-
-void objects_excuse(struct objects *objects, struct object *object)
-{
-    if (!object->is_excused && object->released_by &&
-        object->released_by->operation == TRACE_OP_DEVICE_RESET) {
-        struct leftovers *group = group_of(objects, object, true);
-        group->count--;
-        group->bytes -= object->bytes;
-    }
-    object->is_excused = true;
-}
-
-static void leave_behind(struct objects *objects, const struct object *object, bool by_reset)
-{
-    if (object->is_excused)
-        return;
-    struct leftovers *group = group_of(objects, object, by_reset);
-    if (!group->count || object->made < group->first_made) {
-        group->site = object->site;
-        group->first_made = object->made;
-        group->least_launches = object->launches;
-    }
-    if (object->launches > group->most_launches)
-        group->most_launches = object->launches;
-    group->class = object->class;
-    group->memory = object->memory;
-    group->by_reset = by_reset;
-    group->count++;
-    group->bytes += object->bytes;
-}
-
 static void reset_device(struct objects *objects, const struct call *call)
 {
     for (struct map_entry *entry = NULL; (entry = map_next(&objects->by_handle, entry));) {
         struct object *object = entry->pointer;
         if (!object->released_by && object->device == call->record->device) {
-            leave_behind(objects, object, true);
+            objects_leave_behind(objects, object, true);
             retire(objects, object, call);
         }
     }
@@ -346,56 +284,6 @@ void objects_follow(struct objects *objects, const struct call *call, uint64_t l
     default:
         break;
     }
-}
-
-static bool is_on_device(const struct objects *objects, uint64_t address)
-{
-    const struct object *object = objects_live_memory_at(objects, address);
-    return object && object->memory != TRACE_MEMORY_PINNED;
-}
-
-enum trace_direction objects_direction(const struct objects *objects, const struct trace_call *copy)
-{
-    if (copy->direction < TRACE_DIRECTION_BY_ADDRESS)
-        return (enum trace_direction)copy->direction;
-    bool to_device = copy->flags & (TRACE_CALL_TO_ARRAY | TRACE_CALL_TO_VARIABLE) ||
-                     is_on_device(objects, copy->object);
-    bool from_device = copy->flags & (TRACE_CALL_FROM_ARRAY | TRACE_CALL_FROM_VARIABLE) ||
-                       is_on_device(objects, copy->source);
-    if (to_device)
-        return from_device ? TRACE_DEVICE_TO_DEVICE : TRACE_HOST_TO_DEVICE;
-    /* The source may be a variable or a pool that no call allocated. */
-    return from_device || objects->has_unseen_memory ? TRACE_DEVICE_TO_HOST : TRACE_HOST_TO_HOST;
-}
-
-bool objects_is_pageable(const struct objects *objects, const struct call *transfer)
-{
-    const struct trace_call *copy = transfer->record;
-    if (copy->direction == TRACE_DIRECTION_BY_ADDRESS && objects->has_unseen_memory)
-        return false;
-    uint64_t host = transfer->direction == TRACE_HOST_TO_DEVICE ? copy->source : copy->object;
-    return host && !objects_live_memory_at(objects, host);
-}
-
-static int by_creation(const void *a, const void *b)
-{
-    return COMPARE((*(struct leftovers *const *)a)->first_made,
-                   (*(struct leftovers *const *)b)->first_made);
-}
-
-void objects_finish(struct objects *objects)
-{
-    for (struct map_entry *entry = NULL; (entry = map_next(&objects->by_handle, entry));)
-        if (!((struct object *)entry->pointer)->released_by)
-            leave_behind(objects, entry->pointer, false);
-    size_t kept = 0;
-    for (size_t i = 0; i < objects->leftovers.values.count; i++) {
-        struct leftovers *group = objects->leftovers.values.items[i];
-        if (group->count)
-            objects->leftovers.values.items[kept++] = group;
-    }
-    objects->leftovers.values.count = kept;
-    LIST_SORT(objects->leftovers.values, by_creation);
 }
 
 static void keep_object(void *object)

@@ -42,7 +42,7 @@ struct object {
     const struct stream *written_on; /* by the latest work that is known to write it */
     uint64_t written_by;             /* a call's number */
 
-    /* For objects.c. */
+    /* For the model itself. */
     uint64_t launches; /* before it was made */
     bool was_reused;   /* it got the handle of one whose release was not yet recorded */
     bool is_excused;
@@ -101,6 +101,8 @@ enum trace_direction objects_direction(const struct objects *objects,
 
 /* Whether the host side of a transfer is certainly neither pinned nor managed. */
 bool objects_is_pageable(const struct objects *objects, const struct call *transfer);
+
+void objects_leave_behind(struct objects *objects, const struct object *object, bool by_reset);
 
 /* The program did try to free it, so it is no leak. */
 void objects_excuse(struct objects *objects, struct object *object);
