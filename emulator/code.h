@@ -166,14 +166,20 @@ struct stretch {
     bool is_endless; /* no way leads from here to a return or an exit */
 };
 
+/* REGISTER_ROW_BYTES of a frame. */
+struct register_row {
+    uint16_t slot_bytes; /* of the slots that start in it */
+    bool steers;         /* it can affect what a loop does */
+};
+
 struct function {
     const struct ptx_symbol *symbol;
     uint32_t index; /* in its kernel */
     const struct stretch *entry;
     const unsigned char *constants_end;
     uint32_t register_bytes;
-    slot stack_base;            /* holds the local address of the frame's variables; 0 if unused */
-    const uint16_t *slot_sizes; /* by row of the registers */
+    slot stack_base; /* holds the local address of the frame's variables; 0 if unused */
+    const struct register_row *rows;
 };
 
 enum {
@@ -183,7 +189,7 @@ enum {
 /* Of a positive slot: 4 for a predicate, 128 or 256. */
 static inline size_t slot_bytes(const struct function *function, slot place)
 {
-    return function->slot_sizes[place / REGISTER_ROW_BYTES];
+    return function->rows[place / REGISTER_ROW_BYTES].slot_bytes;
 }
 
 #endif

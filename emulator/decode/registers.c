@@ -1,6 +1,6 @@
 /* Gives each virtual register its place in the frame. PTX names a new register for nearly every
  * value; those that live within one stretch share places, so a block's frames stay in the cache. */
-#include "emulator/decode/decoder.h"
+#include "emulator/decode/steering.h"
 #include "emulator/instructions/load_groups.h"
 
 struct lifetime {
@@ -10,14 +10,20 @@ struct lifetime {
     slot place;
 };
 
-struct allocator {
-    struct decoder *decoder;
-    struct lifetime *lifetimes;
-    uint32_t lane_bytes;      /* so far, with slot 0 */
+/* Registers that steer a loop lie in other rows than those that do not. */
+struct pool {
     uint32_t predicates_left; /* in the current row of them */
     slot next_predicate;
     slot *free_places[KIND_64 + 1];
     size_t free_counts[KIND_64 + 1];
+};
+
+struct allocator {
+    struct decoder *decoder;
+    struct lifetime *lifetimes;
+    const bool *steers;
+    uint32_t lane_bytes; /* so far, with slot 0 */
+    struct pool pools[2];
 };
 
 static void note_use(struct allocator *allocator, const struct stretch *stretch,
@@ -37,15 +43,15 @@ static slot add_row(struct allocator *allocator, uint32_t lane_size)
     return allocator->lane_bytes - WARP_SIZE * lane_size;
 }
 
-static slot new_place(struct allocator *allocator, enum lane_kind kind)
+static slot new_place(struct allocator *allocator, struct pool *pool, enum lane_kind kind)
 {
     if (kind != KIND_PREDICATE)
         return add_row(allocator, kind == KIND_64 ? 8 : 4);
-    if (allocator->predicates_left == 0) {
-        allocator->next_predicate = add_row(allocator, 4);
-        allocator->predicates_left = WARP_SIZE;
+    if (pool->predicates_left == 0) {
+        pool->next_predicate = add_row(allocator, 4);
+        pool->predicates_left = WARP_SIZE;
     }
-    return allocator->next_predicate + 4 * --allocator->predicates_left;
+    return pool->next_predicate + 4 * --pool->predicates_left;
 }
 
 static slot place_of(struct allocator *allocator, slot value)
@@ -54,11 +60,12 @@ static slot place_of(struct allocator *allocator, slot value)
         return value;
     struct lifetime *lifetime = &allocator->lifetimes[value];
     enum lane_kind kind = allocator->decoder->registers[value].kind;
+    struct pool *pool = &allocator->pools[allocator->steers[value]];
     if (lifetime->place)
         return lifetime->place;
-    if (!lifetime->is_lasting && allocator->free_counts[kind] > 0)
-        return lifetime->place = allocator->free_places[kind][--allocator->free_counts[kind]];
-    return lifetime->place = new_place(allocator, kind);
+    if (!lifetime->is_lasting && pool->free_counts[kind] > 0)
+        return lifetime->place = pool->free_places[kind][--pool->free_counts[kind]];
+    return lifetime->place = new_place(allocator, pool, kind);
 }
 
 static void release_after(struct allocator *allocator, const struct instruction *instruction,
@@ -68,7 +75,8 @@ static void release_after(struct allocator *allocator, const struct instruction 
     if (lifetime->is_lasting || lifetime->last != instruction)
         return;
     enum lane_kind kind = allocator->decoder->registers[value].kind;
-    allocator->free_places[kind][allocator->free_counts[kind]++] = lifetime->place;
+    struct pool *pool = &allocator->pools[allocator->steers[value]];
+    pool->free_places[kind][pool->free_counts[kind]++] = lifetime->place;
     lifetime->last = NULL;
 }
 
@@ -85,18 +93,22 @@ static void rewrite(struct allocator *allocator, struct instruction *instruction
         release_after(allocator, instruction, numbered.out[i]);
 }
 
-static const uint16_t *list_slot_sizes(const struct allocator *allocator)
+static const struct register_row *list_rows(const struct allocator *allocator)
 {
     static const uint16_t by_kind[] = {
         [KIND_PREDICATE] = 4, [KIND_32] = REGISTER_ROW_BYTES, [KIND_64] = 2 * REGISTER_ROW_BYTES};
     struct decoder *decoder = allocator->decoder;
-    uint16_t *sizes = arena_allocate(decoder->lasting,
-                                     allocator->lane_bytes / REGISTER_ROW_BYTES * sizeof *sizes);
-    for (size_t i = 1; i < decoder->register_count; i++)
-        sizes[allocator->lifetimes[i].place / REGISTER_ROW_BYTES] =
-            by_kind[decoder->registers[i].kind];
-    sizes[0] = by_kind[KIND_64];
-    return sizes;
+    struct register_row *rows =
+        arena_allocate(decoder->lasting, allocator->lane_bytes / REGISTER_ROW_BYTES * sizeof *rows);
+    for (size_t i = 1; i < decoder->register_count; i++) {
+        enum lane_kind kind = decoder->registers[i].kind;
+        struct register_row *row = &rows[allocator->lifetimes[i].place / REGISTER_ROW_BYTES];
+        *row = (struct register_row){by_kind[kind], allocator->steers[i]};
+        if (kind == KIND_64)
+            row[1].steers = row->steers;
+    }
+    rows[0] = rows[1] = (struct register_row){by_kind[KIND_64], false};
+    return rows;
 }
 
 void allocate_registers(struct decoder *decoder)
@@ -105,9 +117,11 @@ void allocate_registers(struct decoder *decoder)
     size_t count = decoder->register_count;
     struct allocator allocator = {
         .decoder = decoder,
+        .steers = find_steering_registers(decoder),
         .lifetimes = arena_allocate(&decoder->scratch, count * sizeof(struct lifetime))};
-    for (size_t kind = 0; kind <= KIND_64; kind++)
-        allocator.free_places[kind] = arena_allocate(&decoder->scratch, count * sizeof(slot));
+    for (struct pool *pool = allocator.pools; pool < allocator.pools + 2; pool++)
+        for (size_t kind = 0; kind <= KIND_64; kind++)
+            pool->free_places[kind] = arena_allocate(&decoder->scratch, count * sizeof(slot));
     add_row(&allocator, 8);
 
     for (size_t i = 0; i < decoder->stretch_count; i++) {
@@ -123,5 +137,5 @@ void allocate_registers(struct decoder *decoder)
     for (size_t i = 0; i < decoder->code_count; i++)
         rewrite(&allocator, &decoder->code[i]);
     decoder->function->register_bytes = allocator.lane_bytes;
-    decoder->function->slot_sizes = list_slot_sizes(&allocator);
+    decoder->function->rows = list_rows(&allocator);
 }

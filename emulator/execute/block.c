@@ -102,7 +102,16 @@ static uint64_t mix_bytes(uint64_t hash, const unsigned char *bytes, size_t size
     return hash;
 }
 
-/* Everything private to the block's threads. */
+static uint64_t mix_registers(uint64_t hash, const struct frame *frame)
+{
+    const struct function *function = frame->function;
+    for (size_t at = 0; at < function->register_bytes; at += REGISTER_ROW_BYTES)
+        if (function->rows[at / REGISTER_ROW_BYTES].steers)
+            hash = mix_bytes(hash, frame->registers + at, REGISTER_ROW_BYTES);
+    return hash;
+}
+
+/* Everything private to the block's threads that decides what they do next. */
 static uint64_t state_of(const struct block *block)
 {
     uint64_t hash = 0;
@@ -112,7 +121,7 @@ static uint64_t state_of(const struct block *block)
         for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
             hash = mix(mix(mix(hash, path->lanes), path->state), (uintptr_t)path->at);
             for (const struct frame *frame = path->frame; frame; frame = frame->caller)
-                hash = mix_bytes(hash, frame->registers, frame->function->register_bytes);
+                hash = mix_registers(hash, frame);
         }
     }
     return hash;

@@ -7,7 +7,7 @@
 enum {
     BLOCKS_PER_MULTIPROCESSOR = 32,
     WARPS_PER_MULTIPROCESSOR = 64,
-    DEFAULT_SPIN_LIMIT = 1 << 23,
+    DEFAULT_SPIN_LIMIT = 1 << 15,
     HOST_WAIT_NS = 10 * 1000 * 1000,
     MOST_HOST_WAITS = 200,
 };
@@ -18,7 +18,7 @@ struct crowd {
     uint64_t most_resident;
     uint64_t resident_count;
     struct block *resident; /* oldest first */
-    uint64_t idle_turns;    /* of warps, since anything but spinning happened */
+    uint64_t idle_rounds;   /* since anything but spinning happened */
     uint32_t host_waits;
 };
 
@@ -90,8 +90,6 @@ static enum block_outcome run_resident(struct crowd *crowd)
         enum block_outcome outcome = block_take_turn(block);
         if (outcome < best)
             best = outcome;
-        if (outcome == BLOCK_SPINNING)
-            crowd->idle_turns += count_lanes(block->live_warps);
         if (outcome != BLOCK_FINISHED) {
             link = &block->next;
             continue;
@@ -137,10 +135,10 @@ void crowd_run(struct launch *launch)
         uint64_t changes = crowd.worker->changes;
         enum block_outcome outcome = run_resident(&crowd);
         if (outcome == BLOCK_FINISHED || start_blocks(&crowd) || changes != crowd.worker->changes)
-            crowd.idle_turns = crowd.host_waits = 0;
+            crowd.idle_rounds = crowd.host_waits = 0;
         else if (outcome == BLOCK_BUSY)
-            crowd.idle_turns = 0;
-        else if (outcome != BLOCK_STUCK && crowd.idle_turns <= spin_limit)
+            crowd.idle_rounds = 0;
+        else if (outcome != BLOCK_STUCK && ++crowd.idle_rounds <= spin_limit)
             continue;
         else if (polls_host_memory(&crowd))
             wait_for_host(&crowd);

@@ -9,7 +9,8 @@
 
 enum {
     TRIPS_PER_TURN = 1024,
-    POLLS_BEFORE_YIELD = 8,
+    POLLS_BEFORE_YIELD = 2,
+    ROUNDS_PER_POLL = 16,
 };
 
 void warp_start(struct warp *warp)
@@ -141,6 +142,12 @@ static INLINED void run_stretch(struct warp *warp, const struct instruction *at)
         (warp->tracer ? warp->tracer : at->run)(warp, at);
 }
 
+/* A block that keeps polling and is not found stuck may be computing, so its turns grow. */
+static uint32_t patience_of(const struct block *block)
+{
+    return smaller(POLLS_BEFORE_YIELD + block->watch.rounds / ROUNDS_PER_POLL, TRIPS_PER_TURN / 2);
+}
+
 /* Runs stretches for as long as the scheduler has no choice to make. */
 static unsigned run_path(struct warp *warp, struct path *path)
 {
@@ -154,7 +161,7 @@ static unsigned run_path(struct warp *warp, struct path *path)
         const struct stretch *stretch = warp->stretch;
         run_stretch(warp, resume_at ? resume_at : stretch->first);
         if (stretch->closes_loop && (stretch->target_count == 0 || path->at <= stretch)) {
-            if (warp->repeated_polls >= POLLS_BEFORE_YIELD)
+            if (warp->repeated_polls >= patience_of(warp->block))
                 return TURN_SPUN;
             if (--warp->trips_left == 0)
                 return TURN_EXPIRED;

@@ -145,7 +145,11 @@ static void a_wait_that_counts_its_tries_is_given_up(void **state)
 {
     (void)state;
     load_kernel(
-        "", "L: add.u64 d1, d1, 1; ld.volatile.u32 r1, [base]; setp.eq.u32 p1, r1, 0; @p1 bra L;");
+        "", "L: add.u32 r9, r9, 1; ld.volatile.u32 r1, [base]; setp.eq.u32 p1, r1, 0; @p1 bra L;");
+    expect_failure(1, 1, ENGINE_DEADLOCK, "loops for ever");
+    /* Here the count could end the wait. */
+    load_kernel("", "L: add.u64 d1, d1, 1; ld.volatile.u64 d2, [base]; sub.u64 d2, d2, 1; "
+                    "setp.ne.u64 p1, d1, d2; @p1 bra L;");
     assert_false(launch_as((struct engine_launch){.spin_limit = 1000}));
     assert_int_equal(device.error.status, ENGINE_DEADLOCK);
     expect_message("keep polling");

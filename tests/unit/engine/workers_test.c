@@ -86,13 +86,18 @@ static void a_deadlock_is_found_on_several_threads(void **state)
     expect_message("of block (333,0,0)");
 }
 
-static void loops_that_write_can_be_endless_too(void **state)
+static void endless_loops_are_told_from_long_ones(void **state)
 {
     (void)state;
     load_kernel("", "L: add.u64 d1, d1, 1; st.u64 [base], d1; bra L;");
     expect_failure(1, 1, ENGINE_DEADLOCK, "no way out");
     load_kernel("", "L: st.u32 [own], 3; setp.lt.u32 p1, t, 99; @p1 bra L;");
     expect_failure(1, 32, ENGINE_DEADLOCK, "loops for ever");
+    load_kernel("", "L: ld.u32 r1, [own]; add.u32 r9, r9, 7; setp.lt.u32 p1, r1, 99; @p1 bra L;");
+    expect_failure(1, 32, ENGINE_DEADLOCK, "loops for ever");
+    load_kernel("", "mov.u64 d1, %globaltimer; add.u64 d1, d1, 20000000;"
+                    "L: mov.u64 d2, %globaltimer; setp.lt.u64 p1, d2, d1; @p1 bra L;");
+    run(1, 1);
     load_kernel(".func f(.param .b32 n) { .reg .b32 v; .reg .pred q; ld.param.u32 v, [n];"
                 "setp.eq.u32 q, v, 5000; @q exit; ret; }",
                 ".param .b32 a; mov.u32 r1, 0; L: add.u32 r1, r1, 1; st.u32 [own], r1;"
@@ -215,7 +220,7 @@ int main(void)
         DEVICE_TEST(the_earliest_fault_ends_the_launch),
         DEVICE_TEST(blocks_that_wait_for_later_ones_go_on_after_helpers_began),
         DEVICE_TEST(a_deadlock_is_found_on_several_threads),
-        DEVICE_TEST(loops_that_write_can_be_endless_too),
+        DEVICE_TEST(endless_loops_are_told_from_long_ones),
         DEVICE_TEST(a_timeout_ends_what_cannot_be_proved_endless),
         DEVICE_TEST(grouped_loads_read_what_single_ones_would),
         DEVICE_TEST(grouped_loads_are_counted_and_checked_one_by_one),
