@@ -117,7 +117,8 @@ static uint64_t state_of(const struct block *block)
     uint64_t hash = 0;
     FOR_EACH_LANE_IN (index, block->live_warps) {
         const struct warp *warp = &block->warps[index];
-        hash = mix_bytes(hash, warp->local, (size_t)warp->local_stride * WARP_SIZE);
+        hash = mix_bytes(mix(hash, warp->clock_reads), warp->local,
+                         (size_t)warp->local_stride * WARP_SIZE);
         for (const struct path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
             hash = mix(mix(mix(hash, path->lanes), path->state), (uintptr_t)path->at);
             for (const struct frame *frame = path->frame; frame; frame = frame->caller)

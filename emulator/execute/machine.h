@@ -85,6 +85,7 @@ struct warp {
     uint32_t trips_left; /* loop trips until its turn ends */
     uint32_t repeated_polls;
     uint32_t poll_count;
+    uint64_t clock_reads; /* a wait for the clock never comes back to the same state */
     uint64_t recent_polls[RECENT_POLLS];
 
     uint32_t path_count;

@@ -228,9 +228,9 @@ static void the_heap_runs_out_and_recovers(void **state)
         ".param .b64 a, r; st.param.b64 [a], 30; call (r), malloc, (a); ld.param.u64 d1, [r];"
         "setp.ne.u64 p1, d1, 0; vote.sync.ballot.b32 r9, p1, -1;" ODD
         "@p1 call free, (r); @!p1 call free, (r);"
-        "st.param.b64 [a], 256; call (r), malloc, (a); ld.param.u64 d1, [r];"
+        "st.param.b64 [a], 368; call (r), malloc, (a); ld.param.u64 d1, [r];"
         "setp.ne.u64 p1, d1, 0; vote.sync.ballot.b32 r2, p1, -1; mad.lo.u32 r9, r2, 256, r9;");
-    assert_true(launch_as((struct engine_launch){.block = {32}, .heap_bytes = 256}));
+    assert_true(launch_as((struct engine_launch){.block = {32}, .heap_bytes = 8 * 48}));
     assert_int_equal(device.words[0], 0x1ff);
 }
 
