@@ -5,6 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* AddressSanitizer sees an overrun only between blocks of the C library's. GCC defines the macro,
+ * and the Makefile does so for clang. */
+#ifdef __SANITIZE_ADDRESS__
+#define KEEPS_BLOCKS_APART true
+#else
+#define KEEPS_BLOCKS_APART false
+#endif
+
 enum {
     CHUNK_SIZE = 32 << 10,
     VECTOR_SIZE = 64,
@@ -53,7 +61,7 @@ static unsigned char *add_chunk(struct arena *arena, size_t size)
 
 void *arena_allocate(struct arena *arena, size_t size)
 {
-    if (size > CHUNK_SIZE / 4)
+    if (KEEPS_BLOCKS_APART || size > CHUNK_SIZE / 4)
         return add_chunk(arena, size);
     size_t padding = -(uintptr_t)arena->unused % (size >= VECTOR_SIZE ? VECTOR_SIZE : 8);
     if (padding + size >= arena->unused_size) {
