@@ -23,7 +23,7 @@ CASES = [
         (BARRIERS, name, "shared-race")
         for name in (
             "reverse softmax vote half_warps wrong_barrier bytes counter early_total named "
-            "equal_writes discards"
+            "equal_writes discards tree"
         ).split()
     ),
     (BARRIERS, "tiles_unfilled", "shared-race", "tiles-left"),
@@ -118,6 +118,7 @@ def test_the_barrier_belongs_on_the_side_that_lacks_it():
     [
         ("vote", "put __syncwarp() after"),
         ("wrong_barrier", "put __syncthreads() after"),
+        ("tree", "at the end of each step"),
         ("counter", "atomicAdd"),
         ("total", "atomicAdd"),
         ("in_place", "does not order blocks"),

@@ -109,7 +109,9 @@ void definedness_advance(struct definedness *definedness)
     uint64_t word = definedness->written_until / WORD_BITS;
     while (definedness->bits[word] == UINT64_MAX)
         word++;
-    definedness->written_until = word * WORD_BITS + __builtin_ctzll(~definedness->bits[word]);
+    __atomic_store_n(&definedness->written_until,
+                     word * WORD_BITS + __builtin_ctzll(~definedness->bits[word]),
+                     __ATOMIC_RELAXED);
 }
 
 /* The host's stores cannot be seen, but a page that is not in memory has had none. */

@@ -49,14 +49,18 @@ void history_end(struct history *history)
     pthread_mutex_destroy(&history->lock);
 }
 
+static void *map_zeros(size_t bytes)
+{
+    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
 static struct line_table *new_table(const struct memory_span *span)
 {
     size_t bytes = sizeof(struct line_table) + (span->size / LINE_BYTES + 2) * sizeof(struct line);
-    struct line_table *table = bytes > MOST_CLEARED_BYTES
-                                   ? mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
-                                   : calloc(1, bytes);
-    if (!table || table == MAP_FAILED)
+    struct line_table *table = bytes > MOST_CLEARED_BYTES ? map_zeros(bytes) : calloc(1, bytes);
+    if (!table)
         return NULL;
     table->bytes = bytes;
     return table;

@@ -205,8 +205,9 @@ static void keep_origin(const struct visit *visit, uint64_t address, unsigned si
 {
     struct unwritten_block *block = visit->block;
     if (!block->origins)
-        block->origins = arena_allocate(&visit->warp->worker->arena,
-                                        block->shared->size / ORIGIN_GRAIN * sizeof origin);
+        block->origins =
+            arena_allocate(&visit->warp->worker->arena,
+                           visit->warp->launch->shared_bytes / ORIGIN_GRAIN * sizeof origin);
     block->has_origins = true;
     for (uint64_t at = address; at < address + size; at += ORIGIN_GRAIN)
         block->origins[at / ORIGIN_GRAIN] = origin;

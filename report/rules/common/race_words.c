@@ -91,7 +91,9 @@ static const char *advise_barrier(struct report *report, const struct race_group
         return report_format(report, "put %s %s, and another %s", barrier, before, after);
     if (before || after)
         return report_format(report, "put %s %s", barrier, before ? before : after);
-    uint64_t sequence = example->record.values[TRACE_RACE_SEQUENCE];
+    uint64_t sequence = 0;
+    for (size_t i = 0; i < group->pairs.count; i++)
+        sequence |= group->pairs.items[i]->record.values[TRACE_RACE_SEQUENCE];
     if (!same_line(&example->at, &example->other))
         return report_format(report, "put %s between %s and %s, where all the threads reach it",
                              barrier, access_name(report, example, false, group),
@@ -99,11 +101,12 @@ static const char *advise_barrier(struct report *report, const struct race_group
     if (sequence & TRACE_OTHER_LEADS)
         return report_format(
             report,
-            "put %s after this line in each step, where all the threads reach it; if one step "
-            "reads what it also overwrites, another belongs between the read and the write",
+            "put %s at the end of each step, outside any `if`; if one step overwrites what it also "
+            "reads, another belongs between the read and the write",
             barrier);
-    return report_format(report, "split this line: read into a local variable, call %s, then write",
-                         barrier);
+    return report_format(
+        report, "split this line: read into a local variable, call %s outside any `if`, then write",
+        barrier);
 }
 
 static const char *advise(struct report *report, const struct race_group *group)

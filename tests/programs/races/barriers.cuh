@@ -203,6 +203,23 @@ __global__ void volatile_tail(int *data, bool mended)
 }
 KERNEL_CASES(volatile_tail, 1, 64)
 
+__global__ void tree(int *data, bool mended)
+{
+    __shared__ int sums[64];
+    sums[threadIdx.x] = threadIdx.x;
+    __syncthreads();
+#pragma unroll
+    for (int step = 1; step < 64; step *= 2) {
+        if (threadIdx.x % (2 * step) == 0)
+            sums[threadIdx.x] += sums[threadIdx.x + step]; // @tree
+        if (mended)
+            __syncthreads();
+    }
+    if (threadIdx.x == 0)
+        data[0] = sums[0];
+}
+KERNEL_CASES(tree, 1, 64)
+
 // The barrier is the fault; the races that follow from it are not.
 __global__ void divergent(int *data, bool)
 {
