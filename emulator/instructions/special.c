@@ -36,7 +36,7 @@ static uint64_t nanoseconds(void)
     return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
-static uint64_t uniform_value(const struct warp *warp, enum special special)
+static uint64_t uniform_value(struct warp *warp, enum special special)
 {
     const struct engine_launch *request = warp->launch->request;
     const struct engine_kernel *kernel = warp->launch->kernel;
@@ -55,8 +55,10 @@ static uint64_t uniform_value(const struct warp *warp, enum special special)
     case WORKSPACE_LOW:
         return workspace;
     case CYCLES: /* near enough an H100's rate that a timed wait takes as long */
+        warp->clock_reads++;
         return 2 * nanoseconds();
     case NANOSECONDS:
+        warp->clock_reads++;
         return nanoseconds();
     default:
         if (special >= GRID_SIZE)
