@@ -139,7 +139,7 @@ static struct slots emit_transfer(struct decoder *decoder, const struct transfer
         address.base = compute(decoder, is_narrow ? piece_addresses_32 : piece_addresses_64,
                                is_narrow ? KIND_32 : KIND_64, start.base, stride, 0);
         last_emitted(decoder)->detail = &requests[i];
-        emit_word_access(decoder, address, words.items + i * count);
+        emit_plain_access(decoder, address, WORD_BYTES, words.items + i * count);
     }
     if (!transfer->stores)
         words = emit_permutation(decoder, transfer->permutation, &words);

@@ -1,12 +1,8 @@
 /* mbarrier. Its state is the 8 bytes of shared memory that the program gives it. To the probes an
  * arrival is a releasing atomic and a wait an acquiring load, neither of them counted. */
-#include "emulator/instructions/instructions.h"
 #include "emulator/instructions/lanes.h"
+#include "emulator/instructions/wide.h"
 #include "emulator/probes/probes.h"
-
-enum {
-    MOST_ARRIVALS = (1 << 20) - 1
-};
 
 union mbarrier {
     uint64_t bits;
@@ -41,19 +37,6 @@ static union mbarrier read_state(struct warp *warp, const struct instruction *in
         warp_fault(warp, instruction->statement, lane, ENGINE_TRAP,
                    "use of an mbarrier (cuda::barrier) that is not initialised");
     return state;
-}
-
-static void initialise(struct warp *warp, const struct instruction *instruction)
-{
-    const uint32_t *counts = input(warp, instruction->in[COUNT]);
-    struct host_bytes host;
-    access_locate(warp, instruction, &host);
-    FOR_EACH_LANE_IN (lane, warp->lanes) {
-        uint32_t count = counts[lane] & MOST_ARRIVALS;
-        union mbarrier state = {.expected = count, .pending = count, .is_valid = true};
-        memcpy(lane_bytes(&host, lane), &state, sizeof state);
-    }
-    warp_changed_memory(warp);
 }
 
 static void arrive(struct warp *warp, const struct instruction *instruction)
@@ -99,6 +82,8 @@ static void test_phase(struct warp *warp, const struct instruction *instruction)
     output_mask(warp, instruction->out[0], complete);
 }
 
+SCALAR_64(initial_state, uint32_t,
+          ((union mbarrier){.expected = a, .pending = a, .is_valid = true}.bits))
 SCALAR_32(pending_count, uint64_t, (union mbarrier){a}.pending)
 
 /* The semantics apply unless the statement names its own. */
@@ -132,12 +117,13 @@ void emit_copy_arrival(struct decoder *decoder, size_t index, slot count, slot b
                 bytes, COMPLETES_BYTES);
 }
 
+/* An ordinary store, so that threads which all write the same state do not race. */
 static void decode_initialisation(struct decoder *decoder, const struct opcode *opcode)
 {
     (void)opcode;
     struct address address = read_mbarrier(decoder, 0, SITE_STORE, SEMANTICS_WEAK);
-    slot count = read_input(decoder, 1, PTX_U32);
-    emit_access(decoder, initialise, address)->in[COUNT] = count;
+    slot state = compute(decoder, initial_state, KIND_64, read_input(decoder, 1, PTX_U32), 0, 0);
+    emit_plain_access(decoder, address, sizeof(union mbarrier), &state);
 }
 
 /* mbarrier.arrive token, [address], count?     mbarrier.arrive.expect_tx token, [address], bytes */

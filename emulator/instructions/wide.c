@@ -62,15 +62,16 @@ struct address address_again(struct decoder *decoder, struct address address)
     return address;
 }
 
-void emit_word_access(struct decoder *decoder, struct address address, slot *words)
+void emit_plain_access(struct decoder *decoder, struct address address, size_t size, slot *values)
 {
     bool loads = address.site->kind == SITE_LOAD;
-    size_t count = address.site->bytes / 4;
+    size_t count = address.site->bytes / size;
     for (size_t i = 0; loads && i < count; i++)
-        words[i] = new_register(decoder, KIND_32, true);
+        values[i] = new_register(decoder, size == 8 ? KIND_64 : KIND_32, true);
     const struct opcode *opcode = find_opcode(loads ? "ld" : "st", FAMILY_ANY);
-    struct instruction *instruction = emit_access(decoder, opcode->run[2], address);
+    struct instruction *instruction =
+        emit_access(decoder, opcode->run[__builtin_ctz(size)], address);
     instruction->mode = count;
-    address.site->stored_element_bytes = loads ? 0 : 4;
-    memcpy(loads ? instruction->out : instruction->in + 1, words, count * sizeof *words);
+    address.site->stored_element_bytes = loads ? 0 : size;
+    memcpy(loads ? instruction->out : instruction->in + 1, values, count * sizeof *values);
 }

@@ -27,8 +27,9 @@ struct slots emit_wide(struct decoder *decoder, handler run, enum form form, con
 
 /* For a statement that makes several requests: the same address, at a new site. */
 struct address address_again(struct decoder *decoder, struct address address);
-/* An ordinary load or store of as many words as the site is wide. A load fills in `words`. */
-void emit_word_access(struct decoder *decoder, struct address address, slot *words);
+/* An ordinary load or store of elements of 4 or 8 bytes, as wide as the site. A load fills in
+ * `values`. */
+void emit_plain_access(struct decoder *decoder, struct address address, size_t size, slot *values);
 
 static inline size_t wide_input_count(const struct instruction *instruction)
 {

@@ -42,7 +42,7 @@ template <bool IN_BULK> __global__ void with_barrier(const int *in, int *out, Fa
     __shared__ alignas(16) int tile[THREADS];
     __shared__ Barrier barrier;
     int own = threadIdx.x, sum = 0;
-    if (own == 0 && fault != NO_INITIALISATION)
+    if (own % 16 == 0 && fault != NO_INITIALISATION)
         init(&barrier, THREADS);
     __syncthreads();
     for (const int *from = in; from < in + SIZE; from += THREADS) {
