@@ -214,8 +214,8 @@ static void leave(const struct meeting_of_touches *meeting, struct line *line)
     struct touch part = *meeting->newer;
     uint64_t rest = part.bytes, covered = 0;
     for (enum trace_distance distance = TRACE_SAME_GRID; distance > TRACE_SAME_THREAD; distance--) {
-        uint64_t bytes = rest & meeting->peers[distance] & ~meeting->replacing;
         covered |= meeting->spread[distance];
+        uint64_t bytes = rest & meeting->peers[distance] & ~(meeting->replacing & covered);
         rest &= ~bytes;
         part.bytes = bytes & ~covered;
         part.spread = distance;

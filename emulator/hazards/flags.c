@@ -175,11 +175,10 @@ static bool release_locks(const struct passage *passage)
 
 static uint64_t operand_of(const struct passage *passage, size_t index, unsigned lane)
 {
-    size_t size = smaller(passage->access->site->bytes, sizeof(uint64_t));
-    const unsigned char *values = input(passage->warp, passage->access->instruction->in[index]);
-    uint64_t value = 0;
-    memcpy(&value, values + lane * (size == 8 ? 8 : 4), size);
-    return value;
+    unsigned size = passage->access->site->bytes;
+    const void *values = input(passage->warp, passage->access->instruction->in[index]);
+    return size >= 8 ? ((const uint64_t *)values)[lane]
+                     : ((const uint32_t *)values)[lane] & ((1ULL << 8 * size) - 1);
 }
 
 /* Whether the lane's compare-and-swap is about to change the word. Of several that would, the
