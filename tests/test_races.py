@@ -42,6 +42,7 @@ CASES = [
             "told_by_shuffle"
         ).split()
     ),
+    (FENCES, "volatile_reset", "volatile-sync"),
     (FENCES, "large_tiles", "shared-race"),
     (FENCES, "unlock_unfenced", "global-race", "lock"),
     (FENCES, "lock_unfenced", "global-race", "lock"),

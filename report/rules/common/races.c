@@ -146,11 +146,15 @@ static struct race_group gather(const struct defect **pairs, size_t count)
     return group;
 }
 
+static bool is_toolkit_code(const struct kernel_site *site)
+{
+    return site->locations.count && site->locations.items != site->line;
+}
+
 static bool is_in_cooperative_groups(const struct kernel_site *site)
 {
-    const struct location *innermost = site->locations.items;
-    return site->locations.count && innermost != site->line && innermost->file &&
-           strstr(innermost->file, "/cooperative_groups");
+    return is_toolkit_code(site) && site->locations.items->file &&
+           strstr(site->locations.items->file, "/cooperative_groups");
 }
 
 /* The collectives of large tiles keep a warp's lanes apart by shuffles alone. */
@@ -208,7 +212,7 @@ static void report_group(struct check *check, const struct race_group *group,
 /* The toolkit's own code makes harmless races on purpose, and the user cannot change it. */
 static bool is_in_toolkit(const struct defect *pair)
 {
-    return pair->at.locations.count && pair->at.line != pair->at.locations.items;
+    return is_toolkit_code(&pair->at) && is_toolkit_code(&pair->other);
 }
 
 void judge_races(struct check *check, enum trace_space space)

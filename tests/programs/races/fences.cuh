@@ -82,6 +82,16 @@ __global__ void block_atomic(int *data, bool mended)
 }
 KERNEL_CASES(block_atomic, 2, 32)
 
+__global__ void volatile_reset(int *data, bool mended)
+{
+    if (threadIdx.x == 0)
+        *(volatile int *)data = 0;
+    if (mended)
+        __syncthreads();
+    atomicAdd(data, 1); // @volatile_reset
+}
+KERNEL_CASES(volatile_reset, 1, 64)
+
 __global__ void narrow_fence(int *data, bool mended)
 {
     if (blockIdx.x == 1) {
