@@ -100,7 +100,7 @@ def test_the_other_side_is_related():
     copy = only(WASTE, "upload_while_a_stream_works", OPTIMISED)
     assert related_lines(copy) == [line_of("rules/owners.cuh", "launch")]
     managed = only(WASTE, "managed_memory_without_a_prefetch", OPTIMISED)
-    assert line_of(WASTE, "managed") in related_lines(managed)
+    assert related_lines(managed) == [line_of(WASTE, "managed")]
 
 
 def test_a_loop_of_uncounted_kernels_is_listed_as_not_checked():
@@ -146,6 +146,7 @@ def test_a_call_that_cuda_13_removed():
     (finding,) = check(program, "removed_call").findings("deprecated-api")
     assert finding["location"]["line"] == line_of(MISUSE, "removed")
     assert finding["fix"] == "use cudaDeviceSynchronize"
+    assert len(check(program, "deprecated_call").findings("deprecated-api")) == 1
 
 
 @pytest.mark.parametrize("home", filter(None, [CUDA_HOME, CUDA12_HOME]), ids=str)

@@ -216,7 +216,7 @@ struct trace_call {
 
     uint64_t work;     /* CPU device: the id of its footprint or graph work; see footprints.h */
     uint64_t variable; /* text: a device variable whose host shadow was taken for plain memory */
-    uint64_t runtime_version; /* such as 13000; 0 from CUPTI */
+    uint64_t runtime_version; /* the major one, such as 13000; 0 from CUPTI */
 };
 
 enum trace_gap_scope {

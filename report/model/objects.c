@@ -8,8 +8,6 @@
 #include "report/model/streams.h"
 #include "report/symbols/names.h"
 
-#define LOOKUPS 64
-
 /* Ranges that overlap compare equal. */
 static int by_range(const void *left, const void *right)
 {
@@ -20,28 +18,53 @@ static int by_range(const void *left, const void *right)
     return a->handle - b->handle < b->bytes ? 0 : 1;
 }
 
-/* Many rules and models ask about the same call's two addresses, and a loop repeats them. */
-struct lookups {
-    struct lookup {
-        uint64_t address;
-        uint64_t as_of;
-        struct object *found;
-    } items[LOOKUPS];
-    uint64_t changes; /* of the tree */
+/* Most programs never ask about freed memory, so it enters a tree only when one does. */
+struct freed_memory {
+    void *ranges;
+    struct object *first_not_entered; /* of objects->released */
 };
+
+static struct object *find_range(void *const *tree, uint64_t address)
+{
+    const struct object key = {.handle = address, .bytes = 1};
+    struct object **node = tfind(&key, tree, by_range);
+    return node ? *node : NULL;
+}
+
+static void leave_ranges(void **tree, struct object *object)
+{
+    if (object->in_ranges)
+        tdelete(object, tree, by_range);
+    object->in_ranges = false;
+}
+
+/* What it overlaps is older. If that is live, the call of the thread that freed it is yet to be
+ * recorded. */
+static void enter_ranges(void **tree, struct object *object)
+{
+    if (!object->memory || !object->bytes || object->memory == TRACE_MEMORY_ARRAY)
+        return;
+    for (struct object **node; *(node = must(tsearch(object, tree, by_range))) != object;)
+        leave_ranges(tree, *node);
+    object->in_ranges = true;
+}
+
+struct object *objects_live_memory_at(const struct objects *objects, uint64_t address)
+{
+    return find_range(&objects->ranges, address);
+}
 
 struct object *objects_memory_at(const struct objects *objects, uint64_t address)
 {
-    struct lookups *lookups = objects->lookups;
-    if (!lookups)
-        return NULL;
-    struct lookup *lookup = &lookups->items[recent_slot(address, LOOKUPS)];
-    if (lookup->address != address || lookup->as_of != lookups->changes) {
-        const struct object key = {.handle = address, .bytes = 1};
-        struct object **node = tfind(&key, &objects->ranges, by_range);
-        *lookup = (struct lookup){address, lookups->changes, node ? *node : NULL};
-    }
-    return lookup->found;
+    struct object *live = objects_live_memory_at(objects, address);
+    struct freed_memory *freed = objects->freed;
+    if (live || !freed)
+        return live;
+    for (struct object *next = freed->first_not_entered; next;
+         next = TAILQ_NEXT(next, among_released))
+        enter_ranges(&freed->ranges, next);
+    freed->first_not_entered = NULL;
+    return find_range(&freed->ranges, address);
 }
 
 struct object *objects_find(const struct objects *objects, enum object_class class, uint64_t handle)
@@ -49,21 +72,6 @@ struct object *objects_find(const struct objects *objects, enum object_class cla
     const uint64_t key[] = {class, handle};
     const struct map_entry *entry = map_find(&objects->by_handle, key, sizeof key);
     return entry ? entry->pointer : NULL;
-}
-
-struct object *objects_live_memory_at(const struct objects *objects, uint64_t address)
-{
-    struct object *object = objects_memory_at(objects, address);
-    return object && !object->released_by ? object : NULL;
-}
-
-static void leave_ranges(struct objects *objects, struct object *object)
-{
-    if (!object->in_ranges)
-        return;
-    tdelete(object, &objects->ranges, by_range);
-    objects->lookups->changes++;
-    object->in_ranges = false;
 }
 
 static uint64_t bytes_on_device(const struct object *object)
@@ -82,41 +90,24 @@ static void forget(struct objects *objects, struct object *object)
 {
     const uint64_t key[] = {object->class, object->handle};
     map_remove(&objects->by_handle, key, sizeof key);
-    leave_ranges(objects, object);
     if (object->released_by) {
+        leave_ranges(&objects->freed->ranges, object);
+        if (objects->freed->first_not_entered == object)
+            objects->freed->first_not_entered = TAILQ_NEXT(object, among_released);
         TAILQ_REMOVE(&objects->released, object, among_released);
         objects->released_count--;
     } else {
+        leave_ranges(&objects->ranges, object);
         stop_counting(objects, object);
     }
     free(object);
 }
 
-/* A live one was freed by another thread, whose call is yet to be recorded. */
-static void displace(struct objects *objects, struct object *object)
+static void forget_freed_at(struct objects *objects, uint64_t address)
 {
-    if (object->released_by)
+    struct object *object = objects_memory_at(objects, address);
+    if (object && object->released_by)
         forget(objects, object);
-    else
-        leave_ranges(objects, object);
-}
-
-static void clear_range(struct objects *objects, uint64_t start, uint64_t bytes)
-{
-    const struct object key = {.handle = start, .bytes = bytes};
-    for (struct object **node; bytes && (node = tfind(&key, &objects->ranges, by_range));)
-        displace(objects, *node);
-}
-
-static void enter_ranges(struct objects *objects, struct object *object)
-{
-    if (!objects->lookups)
-        objects->lookups = must(calloc(1, sizeof *objects->lookups));
-    for (struct object **node;
-         *(node = must(tsearch(object, &objects->ranges, by_range))) != object;)
-        displace(objects, *node);
-    objects->lookups->changes++;
-    object->in_ranges = true;
 }
 
 static void create(struct objects *objects, enum object_class class, const struct call *call,
@@ -147,8 +138,7 @@ static void create(struct objects *objects, enum object_class class, const struc
         forget(objects, earlier);
     const uint64_t key[] = {class, object->handle};
     ((struct map_entry *)must(map_add(&objects->by_handle, key, sizeof key)))->pointer = object;
-    if (object->memory && object->bytes && object->memory != TRACE_MEMORY_ARRAY)
-        enter_ranges(objects, object);
+    enter_ranges(&objects->ranges, object);
     objects->device_bytes += bytes_on_device(object);
     objects->live_managed += object->memory == TRACE_MEMORY_MANAGED;
     objects->live_uncopied_pinned += object->uncopied_pinned;
@@ -156,12 +146,18 @@ static void create(struct objects *objects, enum object_class class, const struc
 
 static void retire(struct objects *objects, struct object *object, const struct call *call)
 {
+    leave_ranges(&objects->ranges, object);
     stop_counting(objects, object);
     object->released_by = call->site;
     object->released_ns = call->record->start_ns + call->record->duration_ns;
     object->released_in_stream = call->record->flags & TRACE_CALL_ASYNC;
-    if (objects->released_count++ == 0)
+    if (!objects->freed) {
+        objects->freed = must(calloc(1, sizeof *objects->freed));
         TAILQ_INIT(&objects->released);
+    }
+    if (!objects->freed->first_not_entered)
+        objects->freed->first_not_entered = object;
+    objects->released_count++;
     TAILQ_INSERT_TAIL(&objects->released, object, among_released);
 }
 
@@ -246,7 +242,7 @@ void objects_follow(struct objects *objects, const struct call *call, uint64_t l
         if (!stream_is_capturing(call->stream))
             create(objects, OBJECT_MEMORY, call, launches);
         else
-            clear_range(objects, call->record->object, call->record->bytes);
+            forget_freed_at(objects, call->record->object);
         break;
     case TRACE_OP_HOST_REGISTER:
         create(objects, OBJECT_REGISTRATION, call, launches);
@@ -293,8 +289,10 @@ static void keep_object(void *object)
 
 void objects_free(struct objects *objects)
 {
-    free(objects->lookups);
     tdestroy(objects->ranges, keep_object);
+    if (objects->freed)
+        tdestroy(objects->freed->ranges, keep_object);
+    free(objects->freed);
     map_clear(&objects->by_handle, free);
     table_free(&objects->leftovers);
 }

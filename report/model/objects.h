@@ -65,14 +65,14 @@ struct leftovers {
 
 struct objects {
     struct map by_handle;
-    void *ranges;                  /* memory, as a search tree */
+    void *ranges;                  /* live memory, as a search tree */
     TAILQ_HEAD(, object) released; /* oldest first */
     size_t released_count;
-    struct lookups *lookups; /* the latest in `ranges`; NULL while there never was one */
-    struct table leftovers;  /* struct leftovers */
-    uint64_t device_bytes;   /* of all live memory but pinned */
-    bool has_unseen_memory;  /* the program has device addresses that no allocation gave it */
-    bool has_unseen_records; /* events may be recorded by calls that are not decoded */
+    struct freed_memory *freed; /* NULL before the first release */
+    struct table leftovers;     /* struct leftovers */
+    uint64_t device_bytes;      /* of all live memory but pinned */
+    bool has_unseen_memory;     /* the program has device addresses that no allocation gave it */
+    bool has_unseen_records;    /* events may be recorded by calls that are not decoded */
     uint64_t live_managed;
     uint64_t live_uncopied_pinned;
 

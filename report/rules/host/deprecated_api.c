@@ -8,7 +8,7 @@
 static const struct deprecation {
     const char *glob;
     const char *replacement; /* NULL: the call has no effect */
-    uint64_t since;          /* 0: before CUDA 12 */
+    uint64_t since;          /* a trace knows only the major version; 0 for 12 and before */
     bool is_removed;
 } deprecations[] = {
     {"cudaThreadSynchronize", "cudaDeviceSynchronize", 0, REMOVED_IN_13},
@@ -25,7 +25,7 @@ static const struct deprecation {
     {"cudaMemcpyFromArray", "cudaMemcpy2DFromArray", 0, false},
     {"cudaMemcpyFromArrayAsync", "cudaMemcpy2DFromArrayAsync", 0, false},
     {"cudaMemcpyArrayToArray", "cudaMemcpy2DArrayToArray", 0, false},
-    {"cu*etSharedMemConfig", NULL, 12040, false},
+    {"cu*etSharedMemConfig", NULL, 0, false},
     {"cudaGetDriverEntryPoint", "cudaGetDriverEntryPointByVersion", 13000, false},
     {"cudaGLSetGLDevice", "cudaSetDevice", 0, false},
     {"cudaGL*BufferObject*", "cudaGraphicsGLRegisterBuffer and the other cudaGraphics calls", 0,

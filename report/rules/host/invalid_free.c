@@ -57,13 +57,12 @@ static void describe_cause(struct report *report, struct finding *finding, const
         finding_number(finding, "offset", offset);
         finding->message = report_format(report, "%s gets a pointer %s into %s", name,
                                          figure_count(offset, "byte").text, what);
-        finding->fix = report_format(report, "keep the pointer that %s gave, and pass that to %s",
-                                     object->site->name, right_call(object, call));
+        finding->fix = report_format(report, "keep the pointer to its start, and pass that to %s",
+                                     right_call(object, call));
     } else {
         finding_text(finding, "cause", "wrong-call");
         finding->message = report_format(report, "%s cannot release %s", name, what);
-        finding->fix = report_format(report, "it came from %s, so use %s", object->site->name,
-                                     right_call(object, call));
+        finding->fix = report_format(report, "use %s", right_call(object, call));
     }
     misuse_relate(report, finding, object);
 }

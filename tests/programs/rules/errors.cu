@@ -15,7 +15,7 @@ __global__ void touch(float *values)
 
 __global__ void fault(float *values)
 {
-    values[threadIdx.x] = 1;
+    values[threadIdx.x] = 1; // error: out-of-bounds in ignored_fault_is_one_finding
 }
 
 static void check_by_helper(cudaError_t status)
@@ -66,18 +66,10 @@ CASE(ignored_because_cleared)
 CASE(ignored_fault_is_one_finding)
 {
     fault<<<1, 32>>>(nullptr); // warning: unchecked-launch
-    cudaDeviceSynchronize();   // error: ignored-error
+    cudaDeviceSynchronize();
     cudaMalloc(&data, 64);
     cudaDeviceSynchronize();
     puts("done");
-}
-
-CASE(fault_read_by_a_later_call)
-{
-    fault<<<1, 32>>>(nullptr); // warning: unchecked-launch
-    cudaDeviceSynchronize();   // note: failed-call
-    if (cudaMalloc(&data, 64) == cudaSuccess)
-        exit(3);
 }
 
 CASE(failure_read)

@@ -141,6 +141,29 @@ static void an_address_or_handle_given_out_again_is_a_new_object(void **state)
     assert_string_equal(verdicts("invalid-free"), "");
 }
 
+static void only_the_latest_releases_are_remembered(void **state)
+{
+    (void)state;
+    begin_trace(TRACE_MEASURE_TIMELINE);
+    const uint64_t stack = stack_at(3);
+    for (uint64_t i = 0; i < 3000; i++) {
+        struct trace_call call = {.stack = stack,
+                                  .operation = TRACE_OP_ALLOCATE,
+                                  .object = MEMORY + i * 64,
+                                  .bytes = 96,
+                                  .memory = TRACE_MEMORY_DEVICE};
+        write_call(call);
+        call.operation = TRACE_OP_FREE;
+        write_call(call);
+        if (i % 700 == 0)
+            CALL(4, TRACE_OP_FILL, .stream = LEGACY, .object = call.object + 8, .bytes = 8);
+    }
+    CALL(5, TRACE_OP_FILL, .stream = LEGACY, .object = MEMORY, .bytes = 8);
+    make_report();
+    assert_string_equal(verdicts("use-after-free"), "error:4");
+    assert_int_equal(number_at(first_finding("use-after-free"), "count"), 5);
+}
+
 static void use_what_was_released(void)
 {
     allocate(3, TRACE_MEMORY_DEVICE);
@@ -309,6 +332,7 @@ int main(void)
         TEST(findings_are_ranked_by_the_time_that_they_held_the_host),
         TEST(a_wait_for_a_replayed_kernel_is_no_cost),
         TEST(an_address_or_handle_given_out_again_is_a_new_object),
+        TEST(only_the_latest_releases_are_remembered),
         TEST(a_use_that_the_gpu_accepts_is_still_found),
         TEST(but_not_where_the_driver_may_have_reused_it_unseen),
         TEST(the_host_may_be_given_a_freed_pinned_address),

@@ -77,6 +77,29 @@ static void not_ready_and_unloading_are_no_failures(void **state)
     assert_int_equal(json_array_size(at(fixture.json, "findings")), 0);
 }
 
+static void a_fault_on_a_gpu_is_one_finding(void **state)
+{
+    (void)state;
+    begin_trace(TRACE_MEASURE_NONE);
+    cuda("cudaDeviceSynchronize", 0, 700);
+    cuda("cudaMalloc", 0, 700);
+    make_report();
+    assert_int_equal(json_array_size(at(fixture.json, "findings")), 1);
+    assert_int_equal(number_at(first_finding("ignored-error"), "evidence.later_failures"), 1);
+}
+
+static void a_later_call_may_read_that_fault(void **state)
+{
+    (void)state;
+    begin_trace(TRACE_MEASURE_NONE);
+    cuda("cudaDeviceSynchronize", 0, 700);
+    if (cuda("cudaMalloc", 0, 700) == 0)
+        fail();
+    make_report();
+    assert_int_equal(json_array_size(at(fixture.json, "findings")), 1);
+    assert_contains(text_at(first_finding("failed-call"), "message"), "read the error");
+}
+
 static void an_error_is_not_called_ignored_when_calls_are_missing(void **state)
 {
     (void)state;
@@ -308,6 +331,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_driver_error_has_its_own_name_and_no_last_error),
         TEST(not_ready_and_unloading_are_no_failures),
+        TEST(a_fault_on_a_gpu_is_one_finding),
+        TEST(a_later_call_may_read_that_fault),
         TEST(an_error_is_not_called_ignored_when_calls_are_missing),
         TEST(an_unknown_verdict_fires_nothing_and_is_listed),
         TEST(a_librarys_leak_is_a_note_at_the_users_line),
