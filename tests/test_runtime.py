@@ -81,7 +81,7 @@ def test_a_per_thread_default_stream_does_not_wait_for_others():
 def test_a_fault_shows_at_the_next_call_that_waits():
     outcome = situation("fault-shows-at-a-wait")
     assert outcome.stdout == "0 0 0 700\n"
-    assert f"behaviour.cuh:{line_of('runtime/behaviour.cuh', 'store')}" in outcome.not_checked()
+    assert f"behaviour.cuh:{line_of('runtime/behaviour.cuh', 'store')}" in outcome.stderr
 
 
 def test_an_unknown_call_fails_and_is_named_once():

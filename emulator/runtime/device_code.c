@@ -33,7 +33,13 @@ cudaError_t report_engine_error(const char *what, const struct engine_error *err
     size_t status = error->status;
     if (status >= sizeof outcomes / sizeof outcomes[0] || !outcomes[status].result)
         status = ENGINE_UNSUPPORTED;
-    report_gap(outcomes[status].scope, what, error->message, outcomes[status].remedy);
+    if (outcomes[status].scope == TRACE_GAP_KERNELS) {
+        /* A finding gives the details; this line is for a run that never gets to its report. */
+        runtime_recorder->say("a kernel faulted: %s", error->message);
+        runtime_recorder->gap(TRACE_GAP_KERNELS, what, "a kernel faulted", outcomes[status].remedy);
+    } else {
+        report_gap(outcomes[status].scope, what, error->message, outcomes[status].remedy);
+    }
     return outcomes[status].result;
 }
 
