@@ -39,7 +39,7 @@ static bool is_stopped;
 
 static _Thread_local struct {
     struct post *post; /* NULL unless on guard */
-    unsigned call_depth;
+    volatile unsigned call_depth;
     bool is_stepping;
     const char *why_it_ended; /* to be recorded outside a signal handler */
 } self;
@@ -53,14 +53,11 @@ static void lower(ucontext_t *context)
         watches_cover(false);
 }
 
-/* Nothing of ours that follows it may make a system call. */
-static void raise_guard(ucontext_t *context)
+/* The pages are covered. Nothing of ours that follows it may make a system call. */
+static void raise_guard(struct post *post, ucontext_t *context)
 {
-    watches_lock();
-    watches_cover(true);
-    watches_unlock();
     pages_heed_keys(context, true);
-    self.post->selector = SYSCALL_DISPATCH_FILTER_BLOCK;
+    post->selector = SYSCALL_DISPATCH_FILTER_BLOCK;
 }
 
 static void lock(void)
@@ -166,13 +163,16 @@ static void on_signal(int number, siginfo_t *info, void *interrupted)
         is_ours = number == SIGSEGV && take_fault(info, context, &caught);
     }
     struct sigaction programs = programs_actions[number];
-    if (!is_ours && self.post && !self.is_stepping)
+    if (!is_ours && self.post && !self.is_stepping && !self.call_depth)
         stand_down(context, "the program handled a fault of its own while it was pending");
+    bool raises = self.post && !self.is_stepping && !self.call_depth;
+    if (raises)
+        watches_cover(true);
     watches_unlock();
     if (caught.kind)
         host_access_write(caught, context);
-    if (self.post && !self.is_stepping && !self.call_depth)
-        raise_guard(context);
+    if (raises)
+        raise_guard(self.post, context);
     errno = saved_errno;
     if (!is_ours)
         signal_pass_on(&programs, info, context);
@@ -286,12 +286,15 @@ void guard_leave_call(void)
         stand_down(NULL, "there are several threads, and no protection keys to watch only one");
     else if (!self.post)
         self.why_it_ended = go_on_guard();
+    struct post *post = self.post;
+    if (post)
+        watches_cover(true);
     watches_unlock();
     record_why_it_ended();
-    self.call_depth--;
-    if (self.post)
-        raise_guard(NULL);
     errno = saved_errno;
+    self.call_depth--;
+    if (post)
+        raise_guard(post, NULL);
 }
 
 void guard_stop(void)

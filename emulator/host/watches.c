@@ -18,25 +18,28 @@ struct watch {
     struct trace_host_access record; /* its allocation and its work */
 };
 
-/* A signal handler of the program's may interrupt us, and then touch a covered page. */
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local volatile unsigned lock_depth;
 static struct watch watches[MOST_WATCHES]; /* oldest first */
 static size_t count;
 static bool are_covered;
 
 static void after_fork_in_child(void)
 {
-    lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 
 void watches_lock(void)
 {
-    pthread_mutex_lock(&lock);
+    if (lock_depth++ == 0)
+        pthread_mutex_lock(&lock);
 }
 
 void watches_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    if (lock_depth == 1)
+        pthread_mutex_unlock(&lock);
+    lock_depth--;
 }
 
 bool watches_exist(void)
@@ -67,10 +70,13 @@ void watches_cover(bool is_covered)
 {
     if (is_covered == are_covered)
         return;
-    are_covered = is_covered;
-    cover_between(0, UINTPTR_MAX, COVER_WRITES);
+    /* Midway they count as covered, for a signal handler that touches one. */
+    are_covered = true;
+    if (is_covered)
+        cover_between(0, UINTPTR_MAX, COVER_WRITES);
     for (size_t i = 0; !is_covered && i < count; i++)
         pages_cover(watches[i].start, watches[i].end, COVER_NONE);
+    are_covered = is_covered;
 }
 
 static void drop_where(bool (*is_dropped)(const struct watch *, uint64_t), uint64_t argument)

@@ -13,6 +13,8 @@ void watches_forget(const struct allocation *allocation);
 /* Needs no lock. */
 bool watches_exist(void);
 
+/* A signal handler of the program's may interrupt a call and touch a covered page. Our handler then
+ * does not wait for the lock, and must do no more than open the page. */
 void watches_lock(void);
 void watches_unlock(void);
 

@@ -41,16 +41,17 @@ void kernel_memory_end(struct footprint *footprint)
     size_t kept = 0;
     for (size_t i = 0; footprint && i < footprint->count; i++) {
         struct allocation *allocation = allocation_at((void *)footprint->ranges[i].start);
+        if (!allocation || allocation->is_the_engines)
+            continue;
         allocation->is_reached = false;
-        if (!allocation->is_the_engines)
-            footprint->ranges[kept++] = footprint->ranges[i];
+        footprint->ranges[kept++] = footprint->ranges[i];
     }
     if (footprint)
         footprint->count = kept;
     for (; reached; reached = reached->next_reached) {
         const struct memory_span *span = &reached->span;
         if (footprint && reached->is_reached && !reached->is_the_engines)
-            footprint_add(footprint, range_of_bytes(span->start, span->size, TRACE_USE_UNKNOWN));
+            footprint_add(footprint, range_of_bytes(span->start, span->size, TRACE_USE_SOME_READ));
         reached->is_reached = false;
     }
 }

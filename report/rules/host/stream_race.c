@@ -137,7 +137,7 @@ static void judge(struct check *check)
                               location_in_brief(report, conflict->earlier.site->caller.location),
                               location_in_brief(report, conflict->later.site->caller.location)),
                 "they use one allocation in no fixed order, and a kernel's bytes in it are "
-                "too scattered to record, or are reached through a texture",
+                "too scattered to record",
                 "see that they touch different bytes, or run a smaller problem");
     }
     list_gaps(check, conflicts);

@@ -210,6 +210,32 @@ CASE(signal_handlers_are_unharmed)
     REQUIRE(sigaction(SIGTRAP, nullptr, &found) == 0 && found.sa_handler == SIG_DFL);
 }
 
+CASE(threads_share_a_page_under_a_timer)
+{
+    static volatile int *ticks;
+    Bench b;
+    ticks = b.managed + COUNT - 1;
+    handle(SIGALRM, [](int) { *ticks += getppid() > 0; });
+    itimerval timer = {{0, 500}, {0, 500}}, never = {};
+    REQUIRE(setitimer(ITIMER_REAL, &timer, nullptr) == 0);
+    auto count = [](volatile int *own) {
+        for (int i = 1; i <= 12; i++) {
+            LAUNCH(tally, cudaStreamPerThread, (int *)own);
+            for (int j = 0; j < 100; j++)
+                own[1] += 1;
+            while (cudaStreamQuery(cudaStreamPerThread) != cudaSuccess)
+                continue;
+            REQUIRE(own[0] == 4 * i && own[1] == 100 * i);
+        }
+    };
+    std::thread threads[6];
+    for (int i = 0; i < 6; i++)
+        threads[i] = std::thread(count, b.managed + 2 * i);
+    for (std::thread &thread : threads)
+        thread.join();
+    REQUIRE(setitimer(ITIMER_REAL, &never, nullptr) == 0);
+}
+
 static char *lazy_page;
 
 static void fault_once()
