@@ -42,17 +42,22 @@ static struct provenance sum(struct provenance a, struct provenance b)
     return a.kind > b.kind ? a : b;
 }
 
+static struct provenance origin_in(const struct value *value)
+{
+    return value ? value->origin : none;
+}
+
 /* What is computed from a pointer may be its distance from another, and so lead to any object. */
 static struct provenance as_number(const struct value *value)
 {
-    return value && value->origin.kind > ORIGIN_WORD ? mixed : none;
+    return origin_in(value).kind > ORIGIN_WORD ? mixed : none;
 }
 
 /* nvcc keeps all of a function's arrays in one variable, and takes the address of each as
  * add.u64 of the stack pointer and a constant. Other sums are add.s64. */
 static bool takes_local_array(const struct definition *definition)
 {
-    if (definition->operation != OPERATION_ADD || definition->type != PTX_U64)
+    if (definition->operation != OPERATION_ADD || definition->type != PTX_U64 || !definition->in[1])
         return false;
     const struct ptx_symbol *base = definition->in[0]->symbol;
     return definition->in[1]->kind == VALUE_CONSTANT && base &&
@@ -79,7 +84,7 @@ static struct provenance origin_of_result(const struct dataflow *dataflow,
                                           const struct definition *definition)
 {
     struct value *const *in = definition->in;
-    struct provenance first = in[0] ? in[0]->origin : none;
+    struct provenance first = origin_in(in[0]);
     switch (definition->operation) {
     case OPERATION_LOAD:
         return none;
@@ -89,15 +94,15 @@ static struct provenance origin_of_result(const struct dataflow *dataflow,
         first.kind = first.kind == ORIGIN_WORD ? ORIGIN_ARGUMENT : first.kind;
         return first;
     case OPERATION_SELECT:
-        return either(first, in[1]->origin);
+        return either(first, origin_in(in[1]));
     case OPERATION_ADD:
         if (first.kind == ORIGIN_VARIABLE && takes_local_array(definition))
             return local_array(dataflow, definition);
-        return sum(first, in[1]->origin);
+        return sum(first, origin_in(in[1]));
     case OPERATION_SUBTRACT:
         return sum(first, as_number(in[1]));
     case OPERATION_MULTIPLY:
-        return sum(sum(as_number(in[0]), as_number(in[1])), in[2] ? in[2]->origin : none);
+        return sum(sum(as_number(in[0]), as_number(in[1])), origin_in(in[2]));
     default:
         return sum(sum(as_number(in[0]), as_number(in[1])), as_number(in[2]));
     }

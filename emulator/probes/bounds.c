@@ -16,6 +16,12 @@ static const struct provenance *origin_of(const struct site *site)
     return site->step->address ? &site->step->address->origin : &unknown;
 }
 
+/* The function whose frame holds a local array. */
+static const struct function *holder_of(const struct provenance *origin)
+{
+    return origin->source ? origin->source->function : NULL;
+}
+
 static bool is_argument(const struct provenance *origin)
 {
     return origin->kind == ORIGIN_WORD || origin->kind == ORIGIN_ARGUMENT;
@@ -91,7 +97,7 @@ static struct object in_its_frame(struct object array, const struct provenance *
     struct object innermost = {0};
     for (; frame; frame = frame->caller) {
         struct object object = {frame->stack_base + array.start, array.bytes, NULL};
-        if (frame->function != origin->source->function)
+        if (frame->function != holder_of(origin))
             continue;
         if (lies_in(object, address, bytes))
             return object;
@@ -119,7 +125,7 @@ static struct defect defect_of_access(const struct warp *warp, const struct site
     } else if (is_argument(origin)) {
         defect.values[0] = argument_number(launch->kernel, origin->source);
         defect.values[1] = argument_value(launch, origin->source);
-    } else if (space == PTX_SHARED) {
+    } else if (space == PTX_SHARED && origin->source) {
         defect.values[2] = !origin->source->symbol->is_defined;
     }
     return defect;
@@ -174,7 +180,7 @@ static void on_access(struct warp *warp, const struct probe_states *states,
     uint64_t offset = access->base - bounds->object.start;
     if (access->space == PTX_LOCAL) {
         const struct frame *frame = warp->path->frame;
-        bool is_own = frame->function == origin_of(access->site)->source->function;
+        bool is_own = frame->function == holder_of(origin_of(access->site));
         offset = is_own ? offset - frame->stack_base : INT64_MAX;
     }
     if (!fits(access->pattern, offset, &bounds->object) && access->space == bounds->space)

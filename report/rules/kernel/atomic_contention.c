@@ -20,16 +20,21 @@ static uint64_t waste_of(const struct kernel *kernel, const struct kernel_site *
     return counts->actual;
 }
 
-static void judge_line(struct check *check, const struct kernel *kernel,
-                       const struct hot_line *line)
+static bool is_contended(const struct kernel *kernel, const struct hot_line *line)
 {
     const struct kernel_site *spread = kernel_profile_of(kernel, line->worst, TRACE_PROFILE_ATOMIC);
-    double sectors = ratio_of(spread->values[0], spread->values[2]);
     double depth = ratio_of(line->waste, spread->values[0]);
     double instructions =
         ratio_of(kernel->metrics[TRACE_WARP_INSTRUCTIONS], kernel->measured_launches);
-    if (depth < LEAST_DEPTH || depth < LEAST_DEPTH_FOR_EACH_INSTRUCTION * instructions)
-        return;
+    return depth >= LEAST_DEPTH && depth >= LEAST_DEPTH_FOR_EACH_INSTRUCTION * instructions;
+}
+
+static void report_lines(struct check *check, const struct kernel *kernel,
+                         const struct hot_lines *hot)
+{
+    const struct hot_line *line = &hot->lines.items[0];
+    const struct kernel_site *spread = kernel_profile_of(kernel, line->worst, TRACE_PROFILE_ATOMIC);
+    double sectors = ratio_of(spread->values[0], spread->values[2]);
     struct finding *finding = finding_in_kernel(check, kernel, line->worst, SEVERITY_WARNING,
                                                 line->sum.threads, (double)line->waste);
     if (!finding)
@@ -45,14 +50,20 @@ static void judge_line(struct check *check, const struct kernel *kernel,
     finding->wasted = (double)line->waste;
     finding_number(finding, "atomics", atomics);
     finding_number(finding, "sectors", (uint64_t)sectors);
+    hot_lines_relate(finding, hot, 1, "another contended atomic");
     hot_lines_credit(check->report, finding, kernel, NULL);
 }
 
 static void judge_kernel(struct check *check, const struct kernel *kernel)
 {
     struct hot_lines hot = hot_lines_find(check->report, kernel, waste_of);
+    size_t count = 0;
     for (size_t i = 0; i < hot.lines.count; i++)
-        judge_line(check, kernel, &hot.lines.items[i]);
+        if (is_contended(kernel, &hot.lines.items[i]))
+            hot.lines.items[count++] = hot.lines.items[i];
+    hot.lines.count = count;
+    if (count)
+        report_lines(check, kernel, &hot);
     free(hot.lines.items);
 }
 

@@ -4,8 +4,9 @@
 
 #define LEAST_SHARE 0.25
 
-/* The instructions of a call, for floats and for doubles. The functions' are counted on their usual
- * path in CUDA 13's PTX. Division and the root are one there, which the assembler expands. */
+/* The instructions of a call, for floats and for doubles: CUDA 13.0's PTX as the CPU device counts
+ * it for an argument of 1.5. Division and the root are one instruction there, which the assembler
+ * expands, so theirs are guesses. */
 struct function {
     const char *name;
     const char *faster;
@@ -14,10 +15,10 @@ struct function {
 };
 
 static const struct function functions[] = {
-    {"sine and cosine", "__sinf and __cosf", {26, 34}, false},
-    {"exponential", "__expf", {16, 37}, false},
-    {"logarithm", "__logf", {38, 62}, false},
-    {"power", "__powf, or multiplication for a small whole exponent", {70, 70}, false},
+    {"sine and cosine", "__sinf and __cosf", {33, 41}, false},
+    {"exponential", "__expf", {18, 42}, false},
+    {"logarithm", "__logf", {38, 69}, false},
+    {"power", "__powf, or multiplication for a small whole exponent", {100, 100}, false},
     {"division", "__fdividef, or multiplication by a reciprocal", {8, 16}, true},
     {"square root", "rsqrtf, or --prec-sqrt=false", {8, 16}, true},
 };
