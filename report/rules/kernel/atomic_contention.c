@@ -4,7 +4,7 @@
 
 #define LEAST_DEPTH 1024
 #define LEAST_FOR_EACH_BLOCK 4
-#define MOST_LANES_IF_AGGREGATED 2
+#define MOST_TURNS_IF_COMBINED 2
 /* One sector takes an atomic at a time, while the whole GPU issues hundreds of instructions. */
 #define LEAST_DEPTH_FOR_EACH_INSTRUCTION 0.002
 
@@ -14,7 +14,7 @@ static uint64_t waste_of(const struct kernel *kernel, const struct kernel_site *
     const struct trace_site_counts *counts = &site->counts;
     const struct kernel_site *spread = kernel_profile_of(kernel, site, TRACE_PROFILE_ATOMIC);
     if (counts->kind != TRACE_SITE_GLOBAL_ATOMIC || !spread ||
-        ratio_of(counts->threads, counts->requests) <= MOST_LANES_IF_AGGREGATED ||
+        ratio_of(counts->actual, counts->requests) <= MOST_TURNS_IF_COMBINED ||
         ratio_of(counts->actual, spread->values[1]) < LEAST_FOR_EACH_BLOCK)
         return 0;
     return counts->actual;
@@ -81,7 +81,7 @@ const struct rule rule_atomic_contention = {
             {LEAST_FOR_EACH_BLOCK, "turns by each block at each sector, or more"},
             {LEAST_DEPTH_FOR_EACH_INSTRUCTION,
              "turns at each sector for each instruction, or more"},
-            {MOST_LANES_IF_AGGREGATED, "lanes at a time, or fewer, count as combined"},
+            {MOST_TURNS_IF_COMBINED, "turns for a warp, or fewer, count as combined"},
             {0, NULL},
         },
     .bad = "atomicAdd(total, data[i]);\n",

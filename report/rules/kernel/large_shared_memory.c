@@ -15,8 +15,9 @@ static void judge_refused(struct check *check, const struct launch_shape *shape,
         return;
     const struct chip *chip = chip_of(check->process);
     bool can_fit = !chip || bytes < (uint64_t)chip->shared_kibibytes << 10;
-    finding->message = report_format(check->report, "the launch is refused %s of shared memory",
-                                     figure_bytes(bytes).text);
+    finding->message =
+        report_format(check->report, "a launch that asks for %s of shared memory is refused",
+                      figure_bytes(bytes).text);
     finding->detail = report_format(
         check->report,
         "%s are dynamic; a block gets 48 KiB in all, or what its kernel has opted in to",

@@ -51,8 +51,8 @@ __global__ void private_histogram(int *bins, float *total, const float *in)
     __syncthreads();
     atomicAdd(&own[INDEX * 2654435761U >> 27], 1);
     float sum = warp_sum(in[INDEX % N]);
-    if (threadIdx.x % 32 == 0)
-        atomicAdd(total, sum);
+    if (threadIdx.x % 32 < 4)
+        atomicAdd(&total[threadIdx.x % 32], sum);
     __syncthreads();
     if (threadIdx.x < 32)
         atomicAdd(&bins[threadIdx.x], own[threadIdx.x]);
@@ -61,7 +61,7 @@ __global__ void private_histogram(int *bins, float *total, const float *in)
 CASE(atomic_contention__combined_first)
 {
     Buffer<int> bins(32);
-    Buffer<float> total(1), in(N);
+    Buffer<float> total(4), in(N);
     private_histogram<<<2048, 128>>>(bins, total, in);
     LAUNCHED();
 }
