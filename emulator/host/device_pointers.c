@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "emulator/host/pages.h"
 #include "emulator/host/signals.h"
 #include "emulator/runtime/calls.h"
 
@@ -30,6 +31,11 @@ void host_access_write(struct trace_host_access access, const ucontext_t *contex
 static void on_fault(int number, siginfo_t *info, void *context)
 {
     (void)number;
+    /* The last guard went down between the fault and its delivery. */
+    if (pages_key_caused(info)) {
+        pages_heed_keys(context, false);
+        return;
+    }
     int saved_errno = errno;
     if (info->si_code > 0 && memory_is_for_devices((uintptr_t)info->si_addr)) {
         struct trace_host_access access = host_access_in(allocation_at(info->si_addr));

@@ -20,9 +20,6 @@
 #define CODE_OF_DISPATCH 2 /* SYS_USER_DISPATCH, which glibc does not name */
 #define RESTORER_BYTES 16
 
-static const int borrowed[] = {SIGSEGV, SIGSYS, SIGTRAP};
-#define BORROWED_COUNT (sizeof borrowed / sizeof borrowed[0])
-
 /* The kernel reads a thread's selector at each system call, so it must outlive the thread. */
 struct post {
     volatile char selector;
@@ -32,8 +29,6 @@ struct post {
 /* All under watches_lock(). */
 static struct post posts[MOST_THREADS];
 static size_t threads_on_guard;
-static struct sigaction programs_actions[NSIG];
-static bool is_changed[NSIG];
 static uint64_t steps;
 static bool is_stopped;
 
@@ -43,8 +38,6 @@ static _Thread_local struct {
     bool is_stepping;
     const char *why_it_ended; /* to be recorded outside a signal handler */
 } self;
-
-static signal_handler on_signal;
 
 static void lower(ucontext_t *context)
 {
@@ -67,21 +60,6 @@ static void lock(void)
     watches_lock();
 }
 
-static void return_signals(void)
-{
-    for (int number = 1; number < NSIG; number++) {
-        if (!is_changed[number])
-            continue;
-        is_changed[number] = false;
-        /* A thread that is not on guard may have set an action meanwhile. */
-        struct sigaction found;
-        sigaction(number, &programs_actions[number], &found);
-        if (found.sa_sigaction != on_signal &&
-            found.sa_handler != programs_actions[number].sa_handler)
-            sigaction(number, &found, NULL);
-    }
-}
-
 static void stand_down(ucontext_t *context, const char *why)
 {
     pages_heed_keys(context, false);
@@ -94,7 +72,9 @@ static void stand_down(ucontext_t *context, const char *why)
     self.post = NULL;
     if (--threads_on_guard == 0) {
         watches_cover(false);
-        return_signals();
+        /* Another thread may be in a handler, with the mask that it had then, when pages are
+         * covered again. So masks stay as they are, unless the program may be about to look. */
+        signals_return(why || is_stopped || process_has_one_thread());
     }
 }
 
@@ -116,7 +96,7 @@ static bool take_fault(const siginfo_t *info, ucontext_t *context, struct trace_
 {
     uint64_t address = (uintptr_t)info->si_addr;
     /* Another thread may have dropped the watch since, and then the access will now succeed. */
-    bool is_ours = pages_have_keys() ? info->si_code == SEGV_PKUERR && pages_own_key(info->si_pkey)
+    bool is_ours = pages_have_keys() ? pages_key_caused(info)
                                      : info->si_code == SEGV_ACCERR && watches_are_on_page(address);
     if (!is_ours)
         return false;
@@ -162,7 +142,7 @@ static void on_signal(int number, siginfo_t *info, void *interrupted)
     } else {
         is_ours = number == SIGSEGV && take_fault(info, context, &caught);
     }
-    struct sigaction programs = programs_actions[number];
+    struct sigaction programs = signals_programs_action(number);
     if (!is_ours && self.post && !self.is_stepping && !self.call_depth)
         stand_down(context, "the program handled a fault of its own while it was pending");
     bool raises = self.post && !self.is_stepping && !self.call_depth;
@@ -176,35 +156,6 @@ static void on_signal(int number, siginfo_t *info, void *interrupted)
     errno = saved_errno;
     if (!is_ours)
         signal_pass_on(&programs, info, context);
-}
-
-static bool blocks_borrowed(const sigset_t *mask)
-{
-    for (size_t i = 0; i < BORROWED_COUNT; i++)
-        if (sigismember(mask, borrowed[i]))
-            return true;
-    return false;
-}
-
-/* A handler of the program's that blocked ours would be killed by its first system call. */
-static void borrow_signals(void)
-{
-    for (size_t i = 0; i < BORROWED_COUNT; i++) {
-        signal_borrow(borrowed[i], on_signal, &programs_actions[borrowed[i]]);
-        is_changed[borrowed[i]] = true;
-    }
-    for (int number = 1; number < NSIG; number++) {
-        struct sigaction action;
-        if (is_changed[number] || sigaction(number, NULL, &action) != 0 ||
-            action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN ||
-            !blocks_borrowed(&action.sa_mask))
-            continue;
-        programs_actions[number] = action;
-        is_changed[number] = true;
-        for (size_t i = 0; i < BORROWED_COUNT; i++)
-            sigdelset(&action.sa_mask, borrowed[i]);
-        sigaction(number, &action, NULL);
-    }
 }
 
 static bool is_being_debugged(void)
@@ -228,7 +179,7 @@ static const char *go_on_guard(void)
         return GUARD_VARIABLE " is 0";
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-    if (blocks_borrowed(&blocked))
+    if (signals_are_blocked_in(&blocked))
         return "a thread blocks SIGSEGV, SIGSYS or SIGTRAP";
     if (is_being_debugged())
         return "a debugger would take the signals that watching needs";
@@ -238,7 +189,7 @@ static const char *go_on_guard(void)
     if (post == posts + MOST_THREADS)
         return "too many threads had work pending";
     if (threads_on_guard++ == 0)
-        borrow_signals();
+        signals_borrow(on_signal);
     *post = (struct post){SYSCALL_DISPATCH_FILTER_ALLOW, true};
     self.post = post;
     /* Only the C library's return from a signal handler always passes. */

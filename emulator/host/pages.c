@@ -12,7 +12,7 @@ static const unsigned denied[] = {
     [COVER_WRITES] = PKEY_DISABLE_WRITE, [COVER_ALL] = PKEY_DISABLE_ACCESS};
 static int keys[COVER_ALL + 1];
 
-static bool process_has_one_thread(void)
+bool process_has_one_thread(void)
 {
     /* The folder has two links, and one more for each thread. */
     struct stat tasks;
@@ -51,9 +51,12 @@ bool pages_stop_this_thread_only(void)
     return is_alone;
 }
 
-bool pages_own_key(unsigned key)
+bool pages_key_caused(const siginfo_t *fault)
 {
-    return (int)key == keys[COVER_WRITES] || (int)key == keys[COVER_ALL];
+    /* The system names the page's key as it is by now, and another thread may have removed ours. */
+    int key = (int)fault->si_pkey;
+    return pages_have_keys() && fault->si_code == SEGV_PKUERR &&
+           (key == keys[COVER_WRITES] || key == keys[COVER_ALL] || key == keys[COVER_NONE]);
 }
 
 void pages_cover(uintptr_t start, uintptr_t end, enum cover cover)

@@ -3,6 +3,8 @@
 #ifndef EMULATOR_HOST_PAGES_H
 #define EMULATOR_HOST_PAGES_H
 
+#include <signal.h>
+
 #include "emulator/host/context.h"
 
 enum cover {
@@ -14,13 +16,14 @@ enum cover {
 /* Threads inherit the right to ignore the keys, so this must precede the program's threads. */
 void pages_start(void);
 bool pages_have_keys(void);
-bool pages_own_key(unsigned key);
+bool pages_key_caused(const siginfo_t *fault);
 
 void pages_cover(uintptr_t start, uintptr_t end, enum cover cover);
 
 /* Whether keys stop this thread, or with a context the code that a signal has interrupted. */
 void pages_heed_keys(ucontext_t *context, bool heeds);
 
+bool process_has_one_thread(void);
 /* With keys, or while the process has no other thread. */
 bool pages_stop_this_thread_only(void);
 

@@ -1,8 +1,14 @@
 #include "emulator/host/signals.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <ucontext.h>
+
+static const int borrowed[] = {SIGSEGV, SIGSYS, SIGTRAP};
+#define BORROWED_COUNT (sizeof borrowed / sizeof borrowed[0])
+
+static struct sigaction programs_actions[NSIG];
+static bool has_changed_mask[NSIG];
+static signal_handler *borrower;
 
 void signal_borrow(int number, signal_handler *handler, struct sigaction *programs)
 {
@@ -38,4 +44,55 @@ void signal_pass_on(const struct sigaction *programs, siginfo_t *info, void *con
         programs->sa_sigaction(number, info, context);
     else
         programs->sa_handler(number);
+}
+
+bool signals_are_blocked_in(const sigset_t *mask)
+{
+    for (size_t i = 0; i < BORROWED_COUNT; i++)
+        if (sigismember(mask, borrowed[i]))
+            return true;
+    return false;
+}
+
+void signals_borrow(signal_handler *handler)
+{
+    borrower = handler;
+    for (size_t i = 0; i < BORROWED_COUNT; i++)
+        signal_borrow(borrowed[i], handler, &programs_actions[borrowed[i]]);
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (sigaction(number, NULL, &action) != 0 || action.sa_sigaction == handler ||
+            action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN ||
+            !signals_are_blocked_in(&action.sa_mask))
+            continue;
+        programs_actions[number] = action;
+        has_changed_mask[number] = true;
+        for (size_t i = 0; i < BORROWED_COUNT; i++)
+            sigdelset(&action.sa_mask, borrowed[i]);
+        sigaction(number, &action, NULL);
+    }
+}
+
+/* Unless the program has set another action meanwhile. */
+static void restore(int number, signal_handler *expected)
+{
+    struct sigaction found;
+    if (sigaction(number, NULL, &found) == 0 && found.sa_sigaction == expected)
+        sigaction(number, &programs_actions[number], NULL);
+}
+
+void signals_return(bool masks_too)
+{
+    for (size_t i = 0; i < BORROWED_COUNT; i++)
+        restore(borrowed[i], borrower);
+    for (int number = 1; masks_too && number < NSIG; number++) {
+        if (has_changed_mask[number])
+            restore(number, programs_actions[number].sa_sigaction);
+        has_changed_mask[number] = false;
+    }
+}
+
+struct sigaction signals_programs_action(int number)
+{
+    return programs_actions[number];
 }

@@ -3,6 +3,7 @@
 #define EMULATOR_HOST_SIGNALS_H
 
 #include <signal.h>
+#include <stdbool.h>
 
 typedef void signal_handler(int number, siginfo_t *info, void *context);
 
@@ -11,5 +12,12 @@ void signal_borrow(int number, signal_handler *handler, struct sigaction *progra
 
 /* From such a handler: does what the program's action would have done. */
 void signal_pass_on(const struct sigaction *programs, siginfo_t *info, void *context);
+
+/* The same for SIGSEGV, SIGSYS and SIGTRAP together; the caller serialises these. They are also
+ * taken out of the masks of the program's handlers, in which one would be fatal. */
+void signals_borrow(signal_handler *handler);
+void signals_return(bool masks_too);
+struct sigaction signals_programs_action(int number);
+bool signals_are_blocked_in(const sigset_t *mask);
 
 #endif

@@ -11,6 +11,7 @@
 
 /* These bound memory, and keep time linear however many ranges overlap. */
 #define MOST_TOUCHES 8192
+#define FEWEST_THINNED 16
 #define STEPS_FOR_A_RANGE 40
 #define SPARE_STEPS 10000000
 #define REMEMBERED_GRAPHS 256
@@ -18,9 +19,10 @@
 
 struct state {
     struct conflicts found;
-    struct touches touches; /* a lane is a stream */
-    uint64_t latest_touch;  /* a call's number */
-    uint64_t steps_allowed; /* besides the spare ones */
+    struct touches touches;   /* a lane is a stream */
+    uint64_t latest_touch;    /* a call's number */
+    size_t kept;              /* by the latest thinning */
+    uint64_t steps_allowed;   /* besides the spare ones */
     LIST(struct mark) losses; /* pending work that is no longer among the touches */
     uint64_t checked_graphs[REMEMBERED_GRAPHS];
 };
@@ -84,18 +86,23 @@ static bool is_worth_keeping(void *context, const struct touch *touch)
     return true;
 }
 
-/* Drops what is over, and if that is not enough, the older of the rest. */
+/* Drops what is over whenever the touches have doubled, and at a limit the older of the rest. */
 static void thin_out(struct state *state, struct streams *streams)
 {
     size_t before = state->touches.nodes.count;
+    bool is_late = state->touches.steps > state->steps_allowed + SPARE_STEPS;
+    bool is_due = before > 2 * state->kept + FEWEST_THINNED;
+    if (!is_late && !is_due && before <= MOST_TOUCHES)
+        return;
     struct thinning thinning = {.state = state, .streams = streams};
     touches_keep(&state->touches, is_worth_keeping, &thinning);
-    while (thinning.count > before / 3) {
+    while ((is_late || before > MOST_TOUCHES) && thinning.count > before / 3) {
         thinning = (struct thinning){state, streams, .kept_after = thinning.sum / thinning.count};
         touches_keep(&state->touches, is_worth_keeping, &thinning);
     }
     touches_index(&state->touches);
-    if (state->touches.steps > state->steps_allowed + SPARE_STEPS)
+    state->kept = thinning.count;
+    if (is_late)
         state->steps_allowed = state->touches.steps - SPARE_STEPS + before;
 }
 
@@ -152,9 +159,7 @@ static void compare(struct process *process, const struct call *call, struct wor
                                           call->number,
                                           .is_in_graph = is_graph});
         state->steps_allowed += STEPS_FOR_A_RANGE * node->range_count;
-        if (state->touches.nodes.count > MOST_TOUCHES ||
-            state->touches.steps > state->steps_allowed + SPARE_STEPS)
-            thin_out(state, meeting.streams);
+        thin_out(state, meeting.streams);
     }
     uint64_t *checked = &state->checked_graphs[work.id % REMEMBERED_GRAPHS];
     if (work.id && *checked != work.id) {
