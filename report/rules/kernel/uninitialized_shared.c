@@ -23,5 +23,6 @@ const struct rule rule_uninitialized_shared = {
             "__syncthreads();\n"
             "atomicAdd(&bins[in[i]], 1);\n",
     .needs = EVIDENCE_CPU_DEVICE,
+    .supersedes = RULE_IDS("kernel-fault"),
     .judge = judge,
 };
