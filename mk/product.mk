@@ -35,8 +35,10 @@ $(BUILD)/obj/emulator/instructions/floating.o: PROJECT_CFLAGS += -fno-math-errno
 # The last place where the GPU back end looks for libcupti.
 $(BUILD)/obj/cupti/locate.o: PROJECT_CPPFLAGS += -DBUILD_TOOLKIT='"$(abspath $(CUDA_HOME))"'
 
-# On the path of every call, where the compiler has them: thread-local variables without a call of
-# __tls_get_addr, and records cleared by the C library, which starts faster than `rep stos`.
+# For the path of every call, where the compiler has them all: inlining across files, direct access
+# to thread-local variables and the C library, and records cleared by that and not by `rep stos`.
 if_accepted = $(shell $(CC) -Werror $(1) -E - </dev/null >/dev/null 2>&1 && echo $(1))
-SHIM_FLAGS := $(call if_accepted,-mtls-dialect=gnu2 -mstringop-strategy=libcall)
-$(BUILD)/obj/preload/%.o: PROJECT_CFLAGS += $(SHIM_FLAGS)
+SHIM_FLAGS := $(call if_accepted,-flto -ffat-lto-objects -ftls-model=initial-exec -fno-plt -mstringop-strategy=libcall)
+SHIM_OBJECTS := $(call objects_in,preload) $(patsubst %,$(BUILD)/obj/trace/%.o,map writer)
+$(SHIM_OBJECTS): PROJECT_CFLAGS += $(SHIM_FLAGS)
+$(BUILD)/lib/libwarpcheck.so: LIBS := $(SHIM_FLAGS)

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "preload/decode.h"
+
 #define HIDDEN_LAUNCH "__cudaLaunchKernel"
 
 bool call_name_without_stream_suffix(const char *symbol, char plain[LONGEST_CALL_NAME])
@@ -65,4 +67,6 @@ void call_kind_describe(struct call_kind *kind, const char *symbol, int runtime_
                   (runtime_version ? 0 : TRACE_CALL_FROM_CUPTI);
     kind->runtime_version = runtime_version;
     kind->default_stream = per_thread ? TRACE_STREAM_PER_THREAD : TRACE_STREAM_LEGACY;
+    kind->uses_a_stream = decode_finds_stream(kind->row);
+    kind->has_size = decode_finds_size(kind->row);
 }

@@ -23,6 +23,8 @@ struct call_kind {
     unsigned flags;
     int runtime_version;
     uint64_t default_stream;
+    bool uses_a_stream;
+    bool has_size;
 };
 
 /* `symbol` is an entry point of a runtime of that version, or, with version 0, the name of a CUPTI

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "preload/call_clock.h"
 #include "preload/injection.h"
 #include "preload/kernels.h"
 #include "preload/session.h"
 #include "preload/stack.h"
 #include "preload/variables.h"
-#include "trace/clock.h"
 #include "trace/map.h"
 
 static _Thread_local struct {
@@ -74,7 +74,7 @@ static void begin(struct call *call, const struct call_kind *kind,
     }
     if (call->is_recorded)
         python_stack_record_gap(&python);
-    record->start_ns = trace_now_ns();
+    record->start_ns = call_clock_ns();
     if (kernel && arguments && injection_back_end())
         injection_back_end()->before_launch(kernel);
     errno = saved_errno;
@@ -89,7 +89,7 @@ void calls_end(struct call *call, uint64_t result)
 {
     int saved_errno = errno;
     struct trace_call *record = &call->record;
-    record->duration_ns = trace_now_ns() - record->start_ns;
+    record->duration_ns = call_clock_ns() - record->start_ns;
     record->result = record->flags & TRACE_CALL_NO_STATUS ? 0 : (uint32_t)result;
     if (record->result == 0) {
         decode_outputs(&call->decoded, record);

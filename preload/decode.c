@@ -277,10 +277,15 @@ static void read_argument(char letter, struct reader *reader, struct trace_call 
     /* clang-format on */
 }
 
-static bool uses_a_stream(const struct call_row *row)
+bool decode_finds_stream(const struct call_row *row)
 {
     return row->operation == TRACE_OP_COPY || row->operation == TRACE_OP_FILL ||
            row->operation == TRACE_OP_LAUNCH || strchr(row->signature, 'q');
+}
+
+bool decode_finds_size(const struct call_row *row)
+{
+    return strpbrk(row->signature, "nx2345") != NULL;
 }
 
 void decode_inputs(const struct call_kind *kind, const struct arguments *arguments,
@@ -293,12 +298,12 @@ void decode_inputs(const struct call_kind *kind, const struct arguments *argumen
     call->memory = row->memory;
     call->direction = row->direction;
     /* Undecoded calls get it too: the CPU device asks which default stream is meant. */
-    if (uses_a_stream(row) || kind->default_stream == TRACE_STREAM_PER_THREAD)
+    if (kind->uses_a_stream || kind->default_stream == TRACE_STREAM_PER_THREAD)
         call->stream = kind->default_stream;
     if (!arguments && !packed)
         return;
     struct reader reader = {.arguments = arguments, .packed = packed};
-    call->bytes = strpbrk(row->signature, "nx2345") != NULL;
+    call->bytes = kind->has_size;
     for (const char *letter = row->signature; *letter; letter++)
         read_argument(*letter, &reader, call, decoded);
 }

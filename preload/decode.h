@@ -19,4 +19,8 @@ void decode_inputs(const struct call_kind *kind, const struct arguments *argumen
 /* After a call that succeeded. */
 void decode_outputs(const struct decoded *decoded, struct trace_call *call);
 
+/* Whether calls of this row have a stream, and a size. */
+bool decode_finds_stream(const struct call_row *row);
+bool decode_finds_size(const struct call_row *row);
+
 #endif

@@ -1,4 +1,4 @@
-/* What depends on the processor: patching a function's entry, and its calling convention. */
+/* What depends on the processor: patching a function's entry, its calling convention, its ticks. */
 #ifndef PRELOAD_MACHINE_H
 #define PRELOAD_MACHINE_H
 
@@ -27,6 +27,9 @@ uintptr_t machine_return_address(const struct arguments *arguments);
 
 /* Where a call leaves its return address, given the caller's stack pointer. */
 uintptr_t machine_return_place(uintptr_t stack_pointer);
+
+/* A counter that rises at a steady, unknown rate, and is cheap to read. */
+uint64_t machine_ticks(void);
 
 /* DWARF's number of the register. */
 extern const int machine_frame_pointer;
