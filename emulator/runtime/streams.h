@@ -13,8 +13,8 @@ struct stream {
     struct stream_order order;
     struct work_clock clock;
     struct capture_point captured;
-    int priority;
     struct cudaAccessPolicyWindow window;
+    int priority;
     enum cudaSynchronizationPolicy policy;
 };
 

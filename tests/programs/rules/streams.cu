@@ -131,6 +131,16 @@ CASE(empty_kernel_on_the_legacy_stream_joins)
     LAUNCH(consume, b.third, b.data, b.result);
 }
 
+CASE(convergence_loop_on_the_legacy_stream)
+{
+    Bench b;
+    while (*b.pinned < 20) {
+        LAUNCH(tally, 0, b.data);
+        CHECK(cudaMemcpyAsync(b.pinned, b.data, 4, ANY));
+        CHECK(cudaStreamSynchronize(0));
+    }
+}
+
 CASE(legacy_stream_follows_what_a_blocking_stream_awaits)
 {
     Bench b;
