@@ -114,10 +114,11 @@ static void sample_texture(struct warp *warp, const struct instruction *instruct
             access_locate_at(warp, instruction, site, addresses, inside, &host);
         FOR_EACH_LANE_IN (lane, lanes) {
             uint32_t texel[CHANNELS];
-            if (addresses[lane])
+            if (host.places && addresses[lane])
                 read_texel(texture, lane_bytes(&host, lane), texel);
-            add_texel(operation, &taps[lane], tap, addresses[lane] ? texel : texture->border,
-                      fetched[lane]);
+            else
+                memcpy(texel, texture->border, sizeof texel);
+            add_texel(operation, &taps[lane], tap, texel, fetched[lane]);
             lanes &= ~((uint32_t)(tap + 1 == taps[lane].count) << lane);
         }
     }

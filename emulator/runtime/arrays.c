@@ -53,7 +53,7 @@ static cudaError_t create(cudaArray_t *handle, const struct cudaChannelFormatDes
         return cudaErrorInvalidValue;
     if (flags & ~KNOWN_FLAGS)
         return report_unsupported("a sparse or graphics array");
-    struct texture texel;
+    struct texture texel = {0};
     cudaError_t error = format_describe(format, &texel);
     if (error)
         return error;
