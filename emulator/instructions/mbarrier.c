@@ -1,8 +1,8 @@
 /* mbarrier. Its state is the 8 bytes of shared memory that the program gives it. To the probes an
  * arrival is a releasing atomic and a wait an acquiring load, neither of them counted. */
+#include "emulator/execute/access.h"
 #include "emulator/instructions/lanes.h"
 #include "emulator/instructions/wide.h"
-#include "emulator/probes/probes.h"
 
 union mbarrier {
     uint64_t bits;
@@ -63,7 +63,6 @@ static void arrive(struct warp *warp, const struct instruction *instruction)
         memcpy(lane_bytes(&host, lane), &state, sizeof state);
     }
     warp_changed_memory(warp);
-    TELL_PROBES_OF(on_atomic_done, warp, instruction->site, warp->lanes);
     WRITE_LANES(64, uint64_t, instruction->out[0], tokens[lane]);
 }
 
