@@ -31,7 +31,7 @@ needed_by() {
 }
 
 # The shim opens this one by name, so ldd does not show it.
-unwinder=$("${CC:-cc}" -print-file-name=libunwind.so.8)
+unwinder=$(${CC:-cc} -print-file-name=libunwind.so.8)
 {
     echo "$unwinder"
     needed_by "$bundle/bin/warpcheck" "$bundle"/lib/*.so "$unwinder"
