@@ -13,11 +13,9 @@
 #define ENGINE_FIRST_RESERVED_ADDRESS 0xff00000000000000U
 
 /* What the probes keep about an allocation from launch to launch. Its owner holds this, zeroed at
- * first. Each slot belongs to one probe. */
+ * first. */
 struct memory_notes {
-    struct memory_shadow *shadow;
     struct definedness *definedness; /* made and freed by the owner; NULL: all is written */
-    struct memory_usage *usage;
 };
 
 /* Device addresses [start, start + size), and the host bytes behind them. */

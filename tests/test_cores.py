@@ -7,7 +7,6 @@ import subprocess
 import termios
 
 import pytest
-
 from harness import DEBUG, WARPCHECK, check, line_of, nvcc
 
 SOURCE = "engine/cores.cu"

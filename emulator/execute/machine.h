@@ -149,7 +149,6 @@ struct batch {
 /* A thread that runs blocks. It lasts, with its arena, until its launch has ended. */
 struct worker {
     struct launch *launch;
-    uint32_t index;
     struct escape *escape;
     struct arena arena;
     struct probe_states *states;

@@ -61,7 +61,6 @@ struct worker *worker_create(struct launch *launch)
     if (!worker)
         return NULL;
     *worker = (struct worker){.launch = launch,
-                              .index = schedule->worker_count,
                               .escape = &worker->own_escape,
                               .arena.escape = &worker->own_escape,
                               .strings.escape = &worker->own_escape,

@@ -1,8 +1,8 @@
 /* atom and red, lane by lane in order. Blocks take turns at them, so only in managed or pinned
  * memory, which a host thread may share, must they be atomic on the host too. */
+#include "emulator/execute/access.h"
 #include "emulator/instructions/lanes.h"
 #include "emulator/instructions/wide.h"
-#include "emulator/probes/probes.h"
 
 #define OPERATIONS "add and or xor exch cas min max inc dec"
 
@@ -89,7 +89,6 @@ static bool may_meet_host(const struct host_bytes *host)
                              *c = input(warp, instruction->in[2]);                                 \
         uint##bits##_t *results = output(warp, instruction->out[0]);                               \
         bool is_contended = may_meet_host(&host), has_changed = false;                             \
-        uint32_t wrote = 0;                                                                        \
         FOR_EACH_LANE_IN (lane, warp->lanes) {                                                     \
             Value old, value;                                                                      \
             __typeof__(&old) target = (void *)lane_bytes(&host, lane);                             \
@@ -102,13 +101,10 @@ static bool may_meet_host(const struct host_bytes *host)
             if (value != old && !is_contended)                                                     \
                 *target = value;                                                                   \
             has_changed |= value != old;                                                           \
-            if (update.operation != ATOMIC_COMPARE_AND_SWAP || old == (Value)b[lane])              \
-                wrote |= 1U << lane;                                                               \
             results[lane] = old;                                                                   \
         }                                                                                          \
         if (has_changed)                                                                           \
             warp_changed_memory(warp);                                                             \
-        TELL_PROBES_OF(on_atomic_done, warp, instruction->site, wrote);                            \
     }
 
 ATOMIC(atomic_16, uint16_t, 32)

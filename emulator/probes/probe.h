@@ -84,9 +84,6 @@ struct probe {
      * zeros, writes nothing and is left out of on_access. */
     bool (*on_bad_access)(struct warp *warp, const struct probe_states *states,
                           const struct bad_access *bad);
-    /* Follows an atomic's on_access. The lanes of a compare-and-swap that failed are left out. */
-    void (*on_atomic_done)(struct warp *warp, const struct probe_states *states,
-                           const struct site *site, uint32_t lanes_that_wrote);
     /* By warp->lanes. */
     void (*on_fence)(struct warp *warp, const struct probe_states *states,
                      const struct instruction *instruction, struct ordering ordering);

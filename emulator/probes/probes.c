@@ -115,7 +115,6 @@ static void add_listener(struct listeners *listeners, const struct probe *probe,
     LISTEN(on_branch);
     LISTEN(on_load_group);
     LISTEN(on_bad_access);
-    LISTEN(on_atomic_done);
     LISTEN(on_fence);
     LISTEN(on_heap);
     LISTEN(on_barrier_arrive);

@@ -10,8 +10,7 @@ extern const struct probe *const probes[];
 struct listeners {
     uint32_t all;
     uint32_t on_worker_begin, on_worker_end, on_block_start, on_block_end, on_warp_start, on_exit;
-    uint32_t on_divided_stretch, on_branch, on_load_group, on_bad_access, on_atomic_done, on_fence,
-        on_heap;
+    uint32_t on_divided_stretch, on_branch, on_load_group, on_bad_access, on_fence, on_heap;
     uint32_t on_barrier_arrive, on_barrier_release, on_meeting;
 };
 
