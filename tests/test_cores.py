@@ -68,6 +68,11 @@ def test_a_kernel_may_wait_for_another_host_thread(cores):
     assert not unanswered.findings("kernel-fault")
 
 
+@pytest.mark.parametrize("case", ["no-exit", "no-step"])
+def test_an_endless_loop_is_reported_on_its_line(cores, case):
+    assert check(cores, case).lines("kernel-fault") == [line_of(SOURCE, case)]
+
+
 def test_rest_is_reported_and_causes_no_finding(cores):
     rested = check(cores, "repeats")
     awake = check(cores, "repeats", options=["--rest-after", "never"])
@@ -83,7 +88,8 @@ def test_progress_shows_only_on_a_terminal(cores):
     options = ["--cpu-threads", "1", "--launch-timeout", "1.2"]
     piped = check(cores, "long", options=options, env={"TERM": "xterm"})
     assert "of 512 blocks" not in piped.stderr
-    assert "--launch-timeout" in piped.findings("kernel-fault")[0]["message"]
+    assert "--launch-timeout" in piped.not_checked()
+    assert not piped.findings("kernel-fault")
 
     ours, theirs = pty.openpty()
     with subprocess.Popen(

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "emulator/execute/schedule.h"
+#include "trace/kernel_names.h"
 
 enum {
     BLOCKS_PER_MULTIPROCESSOR = 32,
@@ -114,11 +115,14 @@ static bool polls_host_memory(const struct crowd *crowd)
  * where a launch returns at once; hence no verdict. */
 static void wait_for_host(struct crowd *crowd)
 {
-    if (crowd->host_waits++ == MOST_HOST_WAITS)
+    if (crowd->host_waits++ == MOST_HOST_WAITS) {
+        char name[200];
+        kernel_plain_name(crowd->launch->kernel->symbol->name, name, sizeof name);
         escape_with(crowd->worker->escape, ENGINE_UNSUPPORTED,
                     "%s waits for a write to pinned or managed memory, and on the CPU device a "
                     "launch returns only when its kernel has ended",
-                    crowd->launch->kernel->symbol->name);
+                    name);
+    }
     nanosleep(&(struct timespec){.tv_nsec = HOST_WAIT_NS}, NULL);
     crowd->worker->changes++;
 }

@@ -246,6 +246,8 @@ void warp_enter(struct warp *warp, struct path *path);
 /* Takes some, not all, of a path's lanes into a new one like it. */
 struct path *warp_split(struct warp *warp, struct path *path, uint32_t lanes);
 void warp_exit(struct warp *warp);
+/* About where it last ran. May be NULL. */
+const struct ptx_statement *warp_statement(const struct warp *warp);
 /* From the next instruction on, the tracer is called in place of each handler, until this is given
  * NULL or the warp starts again. */
 static inline void warp_trace(struct warp *warp, handler tracer)

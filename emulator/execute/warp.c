@@ -4,8 +4,11 @@
 #include <string.h>
 
 #include "emulator/execute/machine.h"
+#include "emulator/analysis/dataflow.h"
+#include "emulator/probes/defects.h"
 #include "emulator/probes/probes.h"
 #include "emulator/processor.h"
+#include "trace/kernel_defects.h"
 
 enum {
     TRIPS_PER_TURN = 1024,
@@ -171,16 +174,31 @@ static unsigned run_path(struct warp *warp, struct path *path)
     return TURN_RAN;
 }
 
-/* The loop has had a turn first, in case it has a more telling fault in store. */
-static void check_loop_can_end(struct warp *warp)
+const struct ptx_statement *warp_statement(const struct warp *warp)
 {
     const struct stretch *stretch = warp->stretch;
-    if (!stretch->is_endless)
-        return;
     while (stretch->first == stretch->end)
         stretch = stretch->next;
-    warp_fault(warp, stretch->end[-1].statement, first_lane(warp->lanes), ENGINE_DEADLOCK,
-               "deadlock: the thread loops for ever, as the compiled loop has no way out");
+    const struct instruction *at = stretch->end - 1;
+    while (at > stretch->first && !(at->statement && statement_has_line(at->statement)))
+        at--;
+    return at->statement;
+}
+
+/* The loop has had a turn first, in case it has a more telling fault in store. */
+static void check_loop_can_end(struct warp *warp, const struct path *path)
+{
+    if (!warp->stretch->is_endless)
+        return;
+    const char *cause = "the thread loops for ever, as the compiled loop has no way out";
+    unsigned lane = first_lane(path->lanes);
+    const struct ptx_statement *statement = warp_statement(warp);
+    defect_note(warp->launch, &(struct defect){.kind = TRACE_DEFECT_NO_PROGRESS,
+                                               .at = party_at(warp, lane, statement),
+                                               .frame = path->frame,
+                                               .text = cause,
+                                               .ends_launch = true});
+    warp_fault(warp, statement, lane, ENGINE_DEADLOCK, "deadlock: %s", cause);
 }
 
 void warp_take_turn(struct warp *warp, bool is_fair)
@@ -198,7 +216,7 @@ void warp_take_turn(struct warp *warp, bool is_fair)
         if (outcome == TURN_RAN)
             continue;
         if (outcome == TURN_EXPIRED)
-            check_loop_can_end(warp);
+            check_loop_can_end(warp, path);
         warp->repeated_polls = 0;
         warp->trips_left = TRIPS_PER_TURN;
         if (outcome == TURN_EXPIRED && !is_fair)

@@ -148,8 +148,12 @@ void worker_tick(struct block *block)
         worker_park(worker);
 
     const struct settings *settings = launch->request->settings;
-    if (settings && settings->launch_timeout > 0 && seconds > settings->launch_timeout)
-        block_fault_looping(block, "the launch is still running at its --launch-timeout");
+    if (!settings || settings->launch_timeout == 0 || seconds <= settings->launch_timeout)
+        return;
+    /* It may only be slow, so this is no finding. */
+    struct warp *warp = &block->warps[first_lane(block->live_warps)];
+    warp_fault(warp, warp_statement(warp), first_lane(warp->live_lanes), ENGINE_UNSUPPORTED,
+               "the launch was still running at its --launch-timeout");
 }
 
 void worker_park(struct worker *worker)

@@ -77,6 +77,22 @@ __global__ void wait_for_host(volatile int *flag)
         ;
 }
 
+__global__ void count_down(volatile float *values)
+{
+    // clang-format off
+    for (unsigned i = 9; i + 0ULL < 1ULL << 32; i--) values[i % 8] = i; // @no-exit
+    // clang-format on
+}
+
+__global__ void forget_step(float *values, int count)
+{
+    float sum = 0;
+    // clang-format off
+    for (int i = 0; i < count; i += blockIdx.x) sum += values[i] + 1; // @no-step
+    // clang-format on
+    values[0] = sum;
+}
+
 __global__ void fill_next_row(float *rows, const int *row)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -203,6 +219,10 @@ int main(int, char **argv)
         meet_host(name == "host");
     else if (name == "repeats")
         repeat(values);
+    else if (name == "no-exit")
+        count_down<<<1, 1>>>(values);
+    else if (name == "no-step")
+        forget_step<<<1, 1>>>(values, 9);
     else if (name == "long")
         fill<<<BLOCKS, THREADS>>>(values, 1 << 30);
     printf("%a\n", first_of(values));
