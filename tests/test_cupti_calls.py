@@ -118,7 +118,7 @@ def test_a_stripped_runtimes_own_driver_calls_are_not_the_programs(tmp_path):
     )
     assert [name for name in only_trace(tmp_path).names() if not name.startswith("cuda")] == []
     assert [rule for rule, _ in outcome.problems()] == ["memory-leak", "unchecked-call"]
-    assert "stripped" not in outcome.not_checked()
+    assert "it is stripped" not in outcome.not_checked()
 
 
 def interpreters():

@@ -4,6 +4,7 @@ import struct
 
 import pytest
 from double_support import (
+    ENVIRONMENT,
     counters,
     driver_program,
     linked_to,
@@ -15,7 +16,7 @@ from double_support import (
     site,
     words,
 )
-from harness import line_of, nvcc
+from harness import WARPCHECK, line_of, nvcc, report, run
 from recording import MEASURED, has, only_trace, traces_in
 
 pytestmark = needs_double
@@ -205,8 +206,11 @@ def test_shared_memory_ends_the_default_counters_only():
     assert measured(scenario("shares", "--measure=counters")) == {"before": 1, "after": 1}
 
 
-def test_a_rank_defaults_to_the_timeline():
-    outcome = scenario("once", RANK="0", WORLD_SIZE="2")
+def test_a_rank_defaults_to_the_timeline(tmp_path):
+    rank = ENVIRONMENT | {"RANK": 0, "WORLD_SIZE": 2}
+    result = run([WARPCHECK, "run", "--trace", tmp_path, driver_program(), "once"], rank)
+    assert result.stdout.endswith("finished\n") and "DOUBLE:" not in result.stderr
+    outcome = report(tmp_path)
     assert (measured(outcome), measuring(outcome)) == ({}, "timeline")
     assert "other ranks" in outcome.not_checked()
 

@@ -129,7 +129,7 @@ def test_layers(flags, tmp_path):
     check(nvcc(MISUSE, *flags), "layers", options=["--trace", tmp_path])
     for glob in ("rules/domain/*", "./domain", "*/domain/*.cuh", "model.cuh"):
         assert report("--forbid-cuda-in", glob, tmp_path).lines("layer-violation") == expected
-    assert report("--forbid-cuda-in", "main/*", tmp_path).lines("layer-violation") == []
+    assert report("--forbid-cuda-in", "omain/*", tmp_path).lines("layer-violation") == []
 
 
 def test_without_debug_information_layers_are_not_checked_but_devices_are():

@@ -101,7 +101,7 @@ static void add_taps(const struct sample *sample, size_t level_index, float weig
 {
     const struct texture *texture = sample->texture;
     const struct texture_level *level = &texture->levels[level_index];
-    struct neighbours along[3] = {[2] = {{(int64_t)sample->slice}}};
+    struct neighbours along[3] = {[2].indices = {(int64_t)sample->slice}};
     unsigned filtered_axes = sample->fetch->kind == FETCH_GATHER ? 3 : 0;
     for (unsigned axis = 0; axis < sample->axes; axis++) {
         along[axis] = neighbours_of(sample, axis, level->size[axis]);

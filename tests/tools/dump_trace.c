@@ -92,7 +92,8 @@ int main(int argc, char **argv)
     struct trace_record record;
     enum trace_step step;
     while ((step = trace_reader_next(reader, &record)) == TRACE_STEP_RECORD)
-        print(reader, &record);
+        if (record.kind < sizeof layouts / sizeof *layouts)
+            print(reader, &record);
     trace_reader_close(reader);
     return step != TRACE_STEP_END;
 }

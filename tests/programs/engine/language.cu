@@ -131,8 +131,8 @@ static int provoke(const std::string &fault)
         store_at<<<1, 32>>>(nullptr);
     if (fault == "misaligned")
         store_at<<<1, 1>>>((int *)((char *)words.items + 2));
-    if (fault == "deadlock")
-        wait_for<<<2, 64>>>(words);
+    if (int *flag; fault == "deadlock" && !cudaMalloc(&flag, 4) && !cudaMemset(flag, 0, 4))
+        wait_for<<<2, 64>>>(flag);
     if (fault == "unknown")
         unusual<<<1, 1>>>(words, true);
     finish();
