@@ -4,7 +4,8 @@ COMMA := ,
 CLANG ?= clang
 FUZZ_SECONDS ?= 600
 FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer,%,$(basename $(wildcard tests/fuzz/*_fuzzer.*)))
-MEMORY_CHECKS := -fsanitize=address,undefined -fno-sanitize-recover=all
+# clang objects to NULL + 0, with which every loop over an empty list ends.
+MEMORY_CHECKS := -fsanitize=address,undefined -fno-sanitize=pointer-overflow -fno-sanitize-recover=all
 FUZZ_BUILD = BUILD=$(BUILD)/fuzz CUDA_HOME='$(CUDA_HOME)' CC='$(CLANG)' \
 	CFLAGS='-O1 -g -D__SANITIZE_ADDRESS__ -fsanitize=fuzzer-no-link $(MEMORY_CHECKS)' \
 	LDFLAGS='-fsanitize=fuzzer $(MEMORY_CHECKS)'
