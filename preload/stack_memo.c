@@ -42,7 +42,8 @@ void stack_memo_add(const struct arguments *arguments, struct known_stack *known
 /* Each landmark that matches proves that the next one lies within the stack. */
 static bool matches(const struct stack_memo *memo, const uint64_t *base)
 {
-    for (const struct landmark *mark = memo->landmarks; mark < memo->landmarks + memo->count; mark++)
+    for (const struct landmark *mark = memo->landmarks; mark < memo->landmarks + memo->count;
+         mark++)
         if (base[mark->word] != mark->value + (mark->is_relative ? (uintptr_t)base : 0))
             return false;
     return true;

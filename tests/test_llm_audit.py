@@ -8,7 +8,8 @@ from harness import PROGRAMS, WARPCHECK, check, line_of, nvcc, run
 from llm_server import KEY, Reply, Server, answer
 
 TREE = {
-    "src/a.cu": '\ufeff#include "local.h"\r\n  #  include <lib/tile.cuh>\r\n#include <cstdio>\r\nint a;',
+    "src/a.cu": '\ufeff#include "local.h"\r\n  #  include <lib/tile.cuh>\r\n'
+    "#include <cstdio>\r\nint a;",
     "src/local.h": '#include "local.h"\n#include "../../outside.h"\n#include "../notes.txt"\n',
     "src/b.cu": f'#include "nowhere.h"\n#include "linked.h"\nconst char *key = "{KEY}";\n',
     "src/unused.h": "int unused;\n",

@@ -3,8 +3,8 @@
  */
 #include <string.h>
 
-#include "emulator/execute/machine.h"
 #include "emulator/analysis/dataflow.h"
+#include "emulator/execute/machine.h"
 #include "emulator/probes/defects.h"
 #include "emulator/probes/probes.h"
 #include "emulator/processor.h"

@@ -1,4 +1,4 @@
-"""Whole runs with a product that `make sanitize` has built: the shim, the CPU device and the report.
+"""Whole runs with the shim, the CPU device and the command that `make sanitize` has built.
 
 A sanitizer's runtime must be in the program, so each is built with the same one.
 """
@@ -9,7 +9,10 @@ import pytest
 from harness import DEBUG, ROOT, TESTS, check, nvcc
 
 FLAGS = [f"-Xcompiler=-fsanitize={name}" for name in os.environ["SANITIZERS"].split(",")]
-ENV = {"UBSAN_OPTIONS": "print_stacktrace=1", "TSAN_OPTIONS": f"suppressions={TESTS}/sanitized/nvcc.supp"}
+ENV = {
+    "UBSAN_OPTIONS": "print_stacktrace=1",
+    "TSAN_OPTIONS": f"suppressions={TESTS}/sanitized/nvcc.supp",
+}
 RUNS = {
     "host threads in the shim": ("shim/faults.cu", "threads"),
     "host threads past the limit": ("shim/faults.cu", "threads"),
