@@ -2,7 +2,7 @@
 #include "preload/call_rows.h"
 
 #define NO_STATUS .flags = TRACE_CALL_NO_STATUS
-#define SYMBOL(way) .flags = TRACE_CALL_SYMBOL | TRACE_CALL_##way##_VARIABLE
+#define SYMBOL(way) .flags = (TRACE_CALL_SYMBOL | TRACE_CALL_##way##_VARIABLE)
 
 const struct call_row runtime_call_rows[] = {
     ROW(cudaMalloc, ALLOCATE, "On", MEMORY(DEVICE)),

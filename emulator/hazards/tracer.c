@@ -161,7 +161,8 @@ static void propagate(struct warp *warp, struct warp_taints *taints,
     instruction->run(warp, instruction);
 
     /* One sample of garbage says little about a comparison. */
-    bool compares = is_opcode(statement, "setp") && lane_size_of(warp, operands.in[0]) > 0;
+    bool compares = is_opcode(statement, "setp") &&
+                    (operands.in[0] <= 0 || lane_size_of(warp, operands.in[0]) > 0);
     bool copies = only_moves_bits(statement), shifts = IS_ONE_OF(statement, "shl", "shr");
     for (size_t i = 0; i < operands.outputs; i++) {
         slot place = operands.out[i];
