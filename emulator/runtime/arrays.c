@@ -2,10 +2,8 @@
 
 #include <sys/param.h>
 
-#include "emulator/runtime/capture.h"
 #include "emulator/runtime/handles.h"
 #include "emulator/runtime/memory.h"
-#include "emulator/runtime/streams.h"
 
 enum {
     KNOWN_FLAGS =
@@ -91,9 +89,7 @@ static cudaError_t release(const void *handle, bool is_mipmapped)
 {
     if (!handle)
         return cudaSuccess;
-    cudaError_t error = capture_check_unsafe_call();
-    if (!error)
-        error = streams_wait_for_all();
+    cudaError_t error = memory_wait_before_free();
     if (error)
         return error;
     const struct array *array = array_find(handle, is_mipmapped);

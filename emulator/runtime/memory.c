@@ -33,13 +33,17 @@ struct allocation *memory_freeable(const void *pointer, enum memory_kind kind,
     return fits && found->span.start == (uintptr_t)pointer ? found : NULL;
 }
 
+cudaError_t memory_wait_before_free(void)
+{
+    cudaError_t error = capture_check_unsafe_call();
+    return error ? error : streams_wait_for_all();
+}
+
 cudaError_t memory_release(void *pointer, enum memory_kind kind, enum memory_kind other_kind)
 {
     if (!pointer)
         return cudaSuccess;
-    cudaError_t error = capture_check_unsafe_call();
-    if (!error)
-        error = streams_wait_for_all();
+    cudaError_t error = memory_wait_before_free();
     if (error)
         return error;
     struct allocation *allocation = memory_freeable(pointer, kind, other_kind);

@@ -12,7 +12,9 @@ cudaError_t memory_allocate_on(int device, struct memory_account *account, void 
 /* The allocation that starts there, if it is of one of two kinds and the program may free it. */
 struct allocation *memory_freeable(const void *pointer, enum memory_kind kind,
                                    enum memory_kind other_kind);
-/* Waits for the device, as every blocking free does, then releases memory of one of two kinds. */
+/* Waits for the device, as every blocking free does. */
+cudaError_t memory_wait_before_free(void);
+/* Does that, then releases memory of one of two kinds. */
 cudaError_t memory_release(void *pointer, enum memory_kind kind, enum memory_kind other_kind);
 
 #endif
