@@ -51,7 +51,7 @@ char *arena_hex(struct arena *arena, const void *bytes, size_t size);
 /* Makes room for one more item in an array that began as NULL and has only ever grown this way. */
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t item_size);
 #define ARENA_APPEND(arena, items, count)                                                          \
-    ((items) = arena_grow(arena, items, count, sizeof *(items)), &(items)[(count)++])
+    ((items) = arena_grow(arena, items, count, sizeof(__typeof__(*(items)))), &(items)[(count)++])
 void arena_free(struct arena *arena);
 
 /* The entries of a cache, added on first use with a value of 0. */
