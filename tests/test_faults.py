@@ -119,7 +119,10 @@ def test_ctrl_c_on_a_terminal(program, tmp_path):
     path = tmp_path / "report.json"
     command = [WARPCHECK, "run", "--device=cpu", "--json", path, program, "waits"]
     with subprocess.Popen(
-        ["setsid", "--ctty", "--wait", *command], stdin=device, stdout=device, stderr=device
+        ["setsid", "--ctty", "--wait", "env", "--default-signal=INT", *command],
+        stdin=device,
+        stdout=device,
+        stderr=device,
     ) as process:
         os.close(device)
         shown = b""

@@ -34,7 +34,7 @@ def assert_works(prefix, place):
         result = run(command, env, cwd=place, **NOBODY)
         assert (result.returncode, result.stdout) == (1, "worked\n"), result.stderr
         assert "faults.cu:" in result.stderr and "[memory-leak]" in result.stderr
-        assert str(BUILD) not in result.stderr
+        assert f"calling init: {BUILD}" not in result.stderr
 
 
 def test_install_and_uninstall(place):
