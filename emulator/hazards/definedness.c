@@ -41,12 +41,6 @@ void definedness_free(struct definedness *definedness)
     free(definedness);
 }
 
-void definedness_forget(struct definedness *definedness)
-{
-    if (definedness)
-        definedness->generation = 0;
-}
-
 void definedness_forget_all(void)
 {
     __atomic_add_fetch(&current_generation, 1, __ATOMIC_RELAXED);

@@ -25,8 +25,7 @@ void definedness_copy(struct definedness *to, uint64_t to_offset, struct defined
                       uint64_t from_offset, uint64_t size);
 
 /* For when writes were missed, or a launch failed before it made them: all bytes count as written
- * from now on, in this allocation or in every one that exists. */
-void definedness_forget(struct definedness *definedness);
+ * from now on, in every allocation that exists. */
 void definedness_forget_all(void);
 
 /* The rest is for kernels, and safe on several threads. */

@@ -1,10 +1,10 @@
 /* Special registers: %tid and its kin. */
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include "emulator/instructions/instructions.h"
 #include "emulator/instructions/lanes.h"
+#include "trace/clock.h"
 
 /* Those that have three axes come first. */
 enum special {
@@ -29,13 +29,6 @@ enum special {
     FIXED,
 };
 
-static uint64_t nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
-
 static uint64_t uniform_value(struct warp *warp, enum special special)
 {
     const struct engine_launch *request = warp->launch->request;
@@ -56,10 +49,10 @@ static uint64_t uniform_value(struct warp *warp, enum special special)
         return workspace;
     case CYCLES: /* near enough an H100's rate that a timed wait takes as long */
         warp->clock_reads++;
-        return 2 * nanoseconds();
+        return 2 * trace_now_ns();
     case NANOSECONDS:
         warp->clock_reads++;
-        return nanoseconds();
+        return trace_now_ns();
     default:
         if (special >= GRID_SIZE)
             return request->grid[special - GRID_SIZE];
