@@ -44,3 +44,20 @@ char **words_split(const char *text)
     words[count] = NULL;
     return words;
 }
+
+char *word_quoted(const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+=/.,:@%";
+    static const char quote[] = "'\\''";
+    if (*word && !word[strspn(word, plain)])
+        return strdup(word);
+    char *quoted = calloc(strlen(word) * strlen(quote) + sizeof "''", 1);
+    if (!quoted)
+        return NULL;
+    char *end = stpcpy(quoted, "'");
+    for (; *word; word++)
+        end = *word == '\'' ? stpcpy(end, quote) : mempcpy(end, word, 1);
+    *end = '\'';
+    return quoted;
+}

@@ -1,8 +1,9 @@
 #include "report/base/escape.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "trace/words.h"
 
 /* The length of the UTF-8 sequence at `text`, or 0 if it is invalid. */
 static size_t decode_utf8(const char *text, uint32_t *code)
@@ -139,16 +140,5 @@ const char *json_text_at(const json_t *object, const char *key)
 
 const char *shell_quoted(struct arena *arena, const char *word)
 {
-    const char *plain = word;
-    while (*plain && (isalnum((unsigned char)*plain) || strchr("_-+=/.,:@%", *plain)))
-        plain++;
-    if (*word && !*plain)
-        return word;
-    static const char quote[] = "'\\''";
-    char *quoted = arena_zeroed(arena, strlen(word) * strlen(quote) + sizeof "''");
-    char *end = stpcpy(quoted, "'");
-    for (; *word; word++)
-        end = *word == '\'' ? stpcpy(end, quote) : mempcpy(end, word, 1);
-    *end = '\'';
-    return quoted;
+    return arena_adopt(arena, word_quoted(word));
 }
