@@ -11,7 +11,7 @@ from urllib.parse import unquote_to_bytes
 
 import pytest
 from harness import PROGRAMS, ROOT, WARPCHECK, check, line_of, nvcc, run
-from report_support import AWKWARD, TOUR, awkward_trace, tour
+from report_support import AWKWARD, TOUR, awkward_trace, invent_trace, tour
 
 SCHEMA = os.environ.get("SARIF_SCHEMA")
 
@@ -98,3 +98,13 @@ def test_awkward_text_stays_text_and_the_root_is_the_repository(logs):
     path = os.fsdecode(unquote_to_bytes(location["artifactLocation"]["uri"]))
     assert path == "src/" + AWKWARD.replace("/", "") + ".py"
     assert location["region"]["snippet"]["text"] == AWKWARD.replace("\udcff", "\ufffd")
+
+
+def test_a_checkout_that_was_reached_through_a_link(tmp_path):
+    (tmp_path / "checkout").mkdir()
+    (tmp_path / "link").symlink_to("checkout")
+    trace = invent_trace(tmp_path / "link/a.py", ["take()"])
+    result = run([WARPCHECK, "report", "--sarif", "/dev/stdout", trace], cwd=tmp_path / "link")
+    (location,) = json.loads(result.stdout)["runs"][0]["results"][0]["locations"]
+    assert location["physicalLocation"]["artifactLocation"]["uri"] == "a.py"
+    assert result.stderr.startswith("a.py:1: warning")

@@ -30,13 +30,4 @@ json_t *kernels_as_json(struct report *report);
 /* Prints it with indentation, and takes the reference. */
 void write_document(json_t *document, FILE *out);
 
-/* The rest of a path that lies in the folder, or NULL. `folder` may be NULL. */
-static inline const char *path_below(const char *folder, const char *path)
-{
-    size_t length = folder ? strlen(folder) : 0;
-    length -= length && folder[length - 1] == '/';
-    bool is_inside = length && strncmp(path, folder, length) == 0 && path[length] == '/';
-    return is_inside ? path + length + 1 : NULL;
-}
-
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "report/base/escape.h"
+#include "report/base/paths.h"
 
 #define MOST_NAME_BYTES 80
 #define DEEPEST_ARGUMENTS 3
@@ -32,8 +33,9 @@ const char *place_of(const struct printer *printer, const struct location *locat
     const char *path = location->file ? location->file : location->module;
     if (!path)
         return "unknown location";
-    const char *inside = path_below(printer->folder, path);
-    path = is_brief ? basename(path) : inside ? inside : path;
+    const char *shorter =
+        is_brief ? basename(path) : path_below(&printer->report->arena, printer->folder, path);
+    path = shorter ? shorter : path;
     if (location->file)
         return report_format(printer->report, "%s:%u", path, location->line);
     return report_format(printer->report, "%s+0x%" PRIx64, path, location->offset);

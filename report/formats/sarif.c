@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "report/base/escape.h"
+#include "report/base/paths.h"
 #include "report/formats/formats.h"
 #include "report/model/jobs.h"
 #include "report/rules/rule.h"
@@ -38,7 +39,7 @@ static void put_message(json_t *object, const char *key, const char *text)
 
 static const char *uri_of(struct writer *writer, const char *path)
 {
-    const char *inside = path_below(writer->report->source_root, path);
+    const char *inside = path_below(&writer->arena, writer->report->source_root, path);
     path = inside ? inside : path;
     char *uri = arena_zeroed(&writer->arena, sizeof "file://" + strlen(path) * strlen("%20"));
     for (char *end = stpcpy(uri, *path == '/' ? "file://" : ""); *path; path++) {

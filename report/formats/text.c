@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "report/base/escape.h"
+#include "report/base/text.h"
 #include "report/formats/printer.h"
 #include "report/rules/rule.h"
 
@@ -134,13 +135,9 @@ static void write_at_once(struct report *report, struct text_style style,
                           void (*print)(const struct printer *), FILE *out)
 {
     char *folder = getcwd(NULL, 0);
-    char *text = NULL;
-    size_t size = 0;
-    const struct printer printer = {report, must(open_memstream(&text, &size)), style, folder};
-    print(&printer);
-    fclose(printer.out);
-    fwrite(must(text), 1, size, out);
-    free(text);
+    struct text_stream stream;
+    print(&(struct printer){report, text_stream_open(&stream), style, folder});
+    fputs(text_stream_close(&report->arena, &stream), out);
     free(folder);
 }
 

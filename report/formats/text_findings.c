@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "report/base/escape.h"
+#include "report/base/text.h"
 #include "report/formats/printer.h"
 #include "report/model/jobs.h"
 #include "report/rules/rule.h"
@@ -60,11 +61,9 @@ static void print_context(const struct printer *printer, const struct finding *f
 
 static void print_source_line(const struct printer *printer, unsigned number, const char *line)
 {
-    size_t length = strnlen(line, MOST_SOURCE_BYTES);
-    while (length && (line[length] & 0xc0) == 0x80) /* not within a character */
-        length--;
+    int length = text_length_within(line, MOST_SOURCE_BYTES);
     print_part(printer, INK_FAINT, "%5u | ", number);
-    print_line(printer->out, "%.*s%s", (int)length, line, line[length] ? "..." : "");
+    print_line(printer->out, "%.*s%s", length, line, line[length] ? "..." : "");
 }
 
 static void print_source(const struct printer *printer, const struct finding *finding)

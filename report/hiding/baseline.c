@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "report/base/escape.h"
+#include "report/base/text.h"
 #include "report/formats/formats.h"
-#include "report/hiding/text_file.h"
 
 #define HOW_TO_MAKE_ONE "make a baseline with --json"
 
@@ -45,10 +45,11 @@ const char *baseline_parse(struct baseline *baseline, const char *path, const ch
 {
     struct arena *arena = &baseline->arena;
     struct text text = {size ? bytes : "", size};
-    const char *problem = text_check(arena, &text, BASELINE_MOST_BYTES);
+    const char *problem = text_problem(arena, text, BASELINE_MOST_BYTES);
     baseline->path = path;
     if (!problem) {
         json_error_t error;
+        text = text_without_byte_order_mark(text);
         json_t *document = json_loadb(text.bytes, text.size, 0, &error);
         if (!document)
             return arena_format(arena, "%s:%d: it is not JSON (%s); " HOW_TO_MAKE_ONE, path,

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "report/base/escape.h"
+#include "report/base/text.h"
 #include "report/hiding/rule_names.h"
-#include "report/hiding/text_file.h"
 
 #define MOST_LINE_DIGITS 9
 
@@ -55,6 +55,9 @@ static unsigned cut_source_line(char *pattern)
 static const char *parse_line(struct suppressions *suppressions, char *line, const char *origin)
 {
     struct arena *arena = &suppressions->arena;
+    if (strlen(line) > SUPPRESSIONS_MOST_LINE_BYTES)
+        return arena_format(arena, "the line is longer than %d bytes",
+                            SUPPRESSIONS_MOST_LINE_BYTES);
     cut_comment(line);
     if (!*trimmed(line))
         return NULL;
@@ -79,20 +82,13 @@ const char *suppressions_parse(struct suppressions *suppressions, const char *fi
 {
     struct arena *arena = &suppressions->arena;
     struct text text = {size ? bytes : "", size};
-    const char *problem = text_check(arena, &text, SUPPRESSIONS_MOST_BYTES);
+    const char *problem = text_problem(arena, text, SUPPRESSIONS_MOST_BYTES);
     if (problem)
         return arena_format(arena, "%s: %s", file, problem);
-    char *rest = arena_text(arena, text.bytes, text.size);
-    for (unsigned number = 1; *rest; number++) {
-        const char *origin = arena_format(arena, "%s:%u", file, number);
-        char *line = rest;
-        size_t length = strcspn(line, "\r\n");
-        rest += length + (strncmp(line + length, "\r\n", 2) == 0 ? 2 : line[length] != '\0');
-        line[length] = '\0';
-        problem = length > SUPPRESSIONS_MOST_LINE_BYTES
-                      ? arena_format(arena, "the line is longer than %d bytes",
-                                     SUPPRESSIONS_MOST_LINE_BYTES)
-                      : parse_line(suppressions, line, origin);
+    struct lines lines = text_lines(arena, text);
+    for (size_t i = 0; i < lines.count; i++) {
+        const char *origin = arena_format(arena, "%s:%zu", file, i + 1);
+        problem = parse_line(suppressions, lines.items[i], origin);
         if (problem)
             return arena_format(arena, "%s: %s", origin, problem);
     }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "report/base/figures.h"
+#include "report/base/text.h"
 
 #define LONGEST_LINE 500
 #define HEADING "=== %s\n"
@@ -26,13 +27,14 @@ static size_t heading_bytes(const struct audited_file *file)
 
 static size_t line_bytes(const struct audited_file *file, size_t index)
 {
-    return (size_t)snprintf(NULL, 0, LINE, index + 1, LONGEST_LINE, file->lines[index]);
+    const char *line = file->lines.items[index];
+    return (size_t)snprintf(NULL, 0, LINE, index + 1, text_length_within(line, LONGEST_LINE), line);
 }
 
 static size_t file_bytes(const struct audited_file *file)
 {
     size_t bytes = heading_bytes(file);
-    for (size_t i = 0; i < file->line_count; i++)
+    for (size_t i = 0; i < file->lines.count; i++)
         bytes += line_bytes(file, i);
     return bytes;
 }
@@ -75,9 +77,9 @@ static bool open_batch(struct packer *packer)
 /* From the line with this index, over as many batches as it takes. */
 static void add_lines(struct packer *packer, struct audited_file *file, size_t next)
 {
-    while (next < file->line_count) {
+    while (next < file->lines.count) {
         size_t first = next, bytes = heading_bytes(file);
-        while (next < file->line_count && bytes + line_bytes(file, next) <= packer->room)
+        while (next < file->lines.count && bytes + line_bytes(file, next) <= packer->room)
             bytes += line_bytes(file, next++);
         if (next > first) {
             struct batch *batch = &packer->batches.items[packer->batches.count - 1];
@@ -85,16 +87,16 @@ static void add_lines(struct packer *packer, struct audited_file *file, size_t n
                 (struct excerpt){file, first + 1, next};
             packer->room -= bytes;
             file->lines_sent = next > file->lines_sent ? next : file->lines_sent;
-            file->batch = first == 0 && next == file->line_count ? packer->batches.count : 0;
+            file->batch = first == 0 && next == file->lines.count ? packer->batches.count : 0;
         }
-        if (next < file->line_count && (packer->room == packer->budget || !open_batch(packer)))
+        if (next < file->lines.count && (packer->room == packer->budget || !open_batch(packer)))
             return;
     }
 }
 
 static void add_unit(struct packer *packer, struct audited_file *root)
 {
-    if (root->lines_sent == root->line_count)
+    if (root->lines_sent == root->lines.count)
         return;
     gather_unit(packer, root);
     bool fits_whole = unit_bytes(packer, 0) <= packer->budget;
@@ -111,17 +113,17 @@ static void add_unit(struct packer *packer, struct audited_file *root)
 
 static const char *batch_text(struct arena *arena, const struct batch *batch)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = must(open_memstream(&text, &size));
+    struct text_stream stream;
+    FILE *out = text_stream_open(&stream);
     for (size_t i = 0; i < batch->excerpt_count; i++) {
         const struct excerpt *excerpt = &batch->excerpts[i];
         fprintf(out, HEADING, excerpt->file->name);
-        for (size_t line = excerpt->first_line; line <= excerpt->last_line; line++)
-            fprintf(out, LINE, line, LONGEST_LINE, excerpt->file->lines[line - 1]);
+        for (size_t line = excerpt->first_line; line <= excerpt->last_line; line++) {
+            const char *text = excerpt->file->lines.items[line - 1];
+            fprintf(out, LINE, line, text_length_within(text, LONGEST_LINE), text);
+        }
     }
-    fclose(out);
-    return arena_adopt(arena, text);
+    return text_stream_close(arena, &stream);
 }
 
 static void list_unsent(struct report *report, const struct audited_files *files)
@@ -130,7 +132,7 @@ static void list_unsent(struct report *report, const struct audited_files *files
     size_t count = 0;
     for (size_t i = 0; i < files->all.values.count; i++) {
         const struct audited_file *file = files->all.values.items[i];
-        if (file->lines_sent < file->line_count && count++ == 0)
+        if (file->lines_sent < file->lines.count && count++ == 0)
             first = file;
     }
     if (first)

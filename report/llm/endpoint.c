@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/base/text.h"
+
 /* Local servers take any key, and one such as "x" or "none" is found in every text. */
 #define SHORTEST_SECRET 8
 #define REDACTED "[redacted]"
@@ -92,14 +94,12 @@ const char *endpoint_find(struct arena *arena, const struct llm_options *options
 static const char *replace(struct arena *arena, const char *text, const char *secret,
                            const char *replacement)
 {
-    char *result = NULL;
-    size_t size = 0;
-    FILE *out = must(open_memstream(&result, &size));
+    struct text_stream stream;
+    FILE *out = text_stream_open(&stream);
     for (const char *found; (found = strstr(text, secret)); text = found + strlen(secret))
         fprintf(out, "%.*s%s", (int)(found - text), text, replacement);
     fputs(text, out);
-    fclose(out);
-    return arena_adopt(arena, result);
+    return text_stream_close(arena, &stream);
 }
 
 const char *endpoint_redact(struct arena *arena, const struct endpoint *endpoint, const char *text)

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "report/base/figures.h"
+#include "report/base/text.h"
 
 #define CURL_FUNCTIONS(ROW)                                                                        \
     ROW(easy_init)                                                                                 \
@@ -36,26 +37,10 @@ static bool load_curl(void)
     return is_whole;
 }
 
-struct download {
-    FILE *stream;
-    char *bytes;
-    size_t size;
-    size_t received;
-};
-
-static size_t receive(char *bytes, size_t size, size_t count, void *context)
+static size_t receive(char *bytes, size_t size, size_t count, void *stream)
 {
-    struct download *download = context;
-    download->received += size * count;
-    return download->received > HTTP_MOST_REPLY_BYTES
-               ? 0
-               : fwrite(bytes, 1, size * count, download->stream);
-}
-
-static const char *end_download(struct arena *arena, struct download *download)
-{
-    fclose(download->stream);
-    return arena_adopt(arena, download->bytes);
+    bool fits = (size_t)ftell(stream) + size * count <= HTTP_MOST_REPLY_BYTES;
+    return fits ? fwrite(bytes, 1, size * count, stream) : 0;
 }
 
 /* NOLINTNEXTLINE(bugprone-easily-swappable-parameters): libcurl's signature */
@@ -128,22 +113,20 @@ struct http_reply http_post(struct arena *arena, const struct http_request *requ
     headers = must(curl.slist_append(headers, "Accept:"));
     for (const char *const *header = request->headers; *header; header++)
         headers = must(curl.slist_append(headers, *header));
-    struct download head = {0}, body = {0};
-    head.stream = must(open_memstream(&head.bytes, &head.size));
-    body.stream = must(open_memstream(&body.bytes, &body.size));
+    struct text_stream head, body;
     char detail[CURL_ERROR_SIZE] = "";
     set_connection(arena, handle, request);
     curl.easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
     curl.easy_setopt(handle, CURLOPT_POSTFIELDS, request->body);
     curl.easy_setopt(handle, CURLOPT_HEADERFUNCTION, receive);
-    curl.easy_setopt(handle, CURLOPT_HEADERDATA, &head);
+    curl.easy_setopt(handle, CURLOPT_HEADERDATA, text_stream_open(&head));
     curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
-    curl.easy_setopt(handle, CURLOPT_WRITEDATA, &body);
+    curl.easy_setopt(handle, CURLOPT_WRITEDATA, text_stream_open(&body));
     curl.easy_setopt(handle, CURLOPT_ERRORBUFFER, detail);
 
     CURLcode code = curl.easy_perform(handle);
-    struct http_reply reply = {.headers = end_download(arena, &head),
-                               .body = end_download(arena, &body)};
+    struct http_reply reply = {.headers = text_stream_close(arena, &head),
+                               .body = text_stream_close(arena, &body)};
     reply.body_size = body.size;
     curl.easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &reply.status);
     if (code != CURLE_OK)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "report/base/escape.h"
+#include "report/base/text.h"
 
 struct retry retry_by_headers(struct arena *arena, const struct http_reply *reply)
 {
@@ -33,14 +34,12 @@ const char *problem_of_stop(struct arena *arena, const char *reason)
 
 const char *joined_text(struct arena *arena, const json_t *parts, bool (*counts)(const json_t *))
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = must(open_memstream(&text, &size));
+    struct text_stream stream;
+    FILE *out = text_stream_open(&stream);
     for (size_t i = 0; i < json_array_size(parts); i++) {
         const json_t *part = json_array_get(parts, i);
         if (counts(part) && json_text_at(part, "text"))
             fputs(json_text_at(part, "text"), out);
     }
-    fclose(out);
-    return arena_adopt(arena, text);
+    return text_stream_close(arena, &stream);
 }

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "report/base/escape.h"
-#include "report/formats/formats.h"
-#include "report/hiding/text_file.h"
+#include "report/base/paths.h"
+#include "report/base/text.h"
 #include "report/symbols/paths.h"
 
 struct search {
@@ -25,17 +25,6 @@ static const char *const root_patterns[][2] = {{"*.cu"}, {"*.cuh"}};
 static const char *const source_patterns[] = {"*.cu",  "*.cuh", "*.h",   "*.hh",  "*.hpp", "*.hxx",
                                               "*.inl", "*.inc", "*.ipp", "*.tpp", NULL};
 
-static void split_lines(struct arena *arena, struct audited_file *file, struct text text)
-{
-    for (const char *at = text.bytes, *end = at + text.size; at < end;) {
-        const char *newline = memchr(at, '\n', (size_t)(end - at));
-        size_t length = (size_t)((newline ? newline : end) - at);
-        *ARENA_APPEND(arena, file->lines, file->line_count) =
-            arena_text(arena, at, length - (length && at[length - 1] == '\r'));
-        at += length + 1;
-    }
-}
-
 /* A file that cannot be read has no lines, and is listed as not checked. */
 static struct audited_file *open_file(struct search *search, const char *real_path)
 {
@@ -44,16 +33,16 @@ static struct audited_file *open_file(struct search *search, const char *real_pa
         table_at(&search->files->all, real_path, strlen(real_path), sizeof *file);
     if (file->name)
         return file;
-    const char *below = path_below(search->working_folder, real_path);
+    const char *below = path_below(arena, search->working_folder, real_path);
     *file = (struct audited_file){.name = below ? below : real_path, .real_path = real_path};
     struct text text;
     const char *problem = "it cannot be read";
     if (text_read(arena, real_path, AUDIT_MOST_FILE_BYTES, &text))
-        problem = text_check(arena, &text, AUDIT_MOST_FILE_BYTES);
+        problem = text_problem(arena, text, AUDIT_MOST_FILE_BYTES);
     if (problem)
         report_gap(search->report, file->name, problem, NULL);
     else
-        split_lines(arena, file, text);
+        file->lines = text_lines(arena, text);
     return file;
 }
 
@@ -95,9 +84,9 @@ static const char *find_header(struct search *search, const struct audited_file 
 
 static void follow_includes(struct search *search, struct audited_file *file)
 {
-    for (size_t i = 0; i < file->line_count; i++) {
+    for (size_t i = 0; i < file->lines.count; i++) {
         char opening[2], name[256];
-        if (sscanf(file->lines[i], " # include %1[\"<]%255[^\">]", opening, name) != 2)
+        if (sscanf(file->lines.items[i], " # include %1[\"<]%255[^\">]", opening, name) != 2)
             continue;
         const char *path = find_header(search, file, name, *opening == '"');
         if (path)

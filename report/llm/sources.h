@@ -2,6 +2,7 @@
 #ifndef REPORT_LLM_SOURCES_H
 #define REPORT_LLM_SOURCES_H
 
+#include "report/base/text.h"
 #include "report/model/report.h"
 
 #define AUDIT_MOST_FILE_BYTES (4 << 20)
@@ -9,8 +10,7 @@
 struct audited_file {
     const char *name; /* as the model and the user see it */
     const char *real_path;
-    const char **lines;
-    size_t line_count;
+    struct lines lines;
     struct audited_file **includes;
     size_t include_count;
 

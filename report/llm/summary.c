@@ -2,6 +2,8 @@
 
 #include "report/base/assets.h"
 #include "report/base/escape.h"
+#include "report/base/paths.h"
+#include "report/base/text.h"
 #include "report/formats/formats.h"
 #include "report/llm/ask.h"
 #include "report/llm/schema.h"
@@ -13,7 +15,8 @@
 /* The folders above the project, which name the user, are left out. */
 static const char *place(struct report *report, const struct location *location)
 {
-    const char *below = location->file ? path_below(report->source_root, location->file) : NULL;
+    const char *below =
+        location->file ? path_below(&report->arena, report->source_root, location->file) : NULL;
     return below ? report_format(report, "%s:%u", below, location->line)
                  : location_in_brief(report, location);
 }
@@ -34,9 +37,8 @@ static void print_source(FILE *out, const struct blame *blame, unsigned context)
 static const char *describe(struct report *report, size_t index, unsigned context)
 {
     const struct finding *finding = report->findings.items[index];
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = must(open_memstream(&text, &size));
+    struct text_stream stream;
+    FILE *out = text_stream_open(&stream);
     fprintf(out, "\nFinding %zu: %s: %s: %s [%s]\n", index + 1,
             place(report, finding->blame.location), severity_name(finding->severity),
             finding->message, finding->rule->id);
@@ -54,8 +56,7 @@ static const char *describe(struct report *report, size_t index, unsigned contex
     }
     if (!finding->blame.library)
         print_source(out, &finding->blame, context);
-    fclose(out);
-    return arena_adopt(&report->arena, text);
+    return text_stream_close(&report->arena, &stream);
 }
 
 /* As many findings as fit, from the top; `*count` says how many. */
@@ -63,9 +64,8 @@ static const char *describe_findings(struct report *report, size_t budget, size_
 {
     const struct device *device =
         report->devices.values.count ? report->devices.values.items[0] : NULL;
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = must(open_memstream(&text, &size));
+    struct text_stream stream;
+    FILE *out = text_stream_open(&stream);
     fprintf(out, "The run, on %s, has %s.\n", device ? device->label : "an unknown device",
             figure_count(report->findings.count, "finding").text);
     for (*count = 0; *count < report->findings.count; ++*count) {
@@ -76,8 +76,7 @@ static const char *describe_findings(struct report *report, size_t budget, size_
             break;
         fputs(finding, out);
     }
-    fclose(out);
-    return arena_adopt(&report->arena, text);
+    return text_stream_close(&report->arena, &stream);
 }
 
 /* An item's place and severity are its finding's, never the model's. */

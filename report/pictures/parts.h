@@ -3,6 +3,7 @@
 #define REPORT_PICTURES_PARTS_H
 
 #include "report/base/escape.h"
+#include "report/base/text.h"
 #include "report/formats/formats.h"
 
 #define MOST_TEXT_BYTES 160
@@ -10,8 +11,10 @@
 static inline void put_cut_text(json_t *object, const char *key, const char *text)
 {
     char cut[MOST_TEXT_BYTES + 1];
-    snprintf(cut, sizeof cut, "%s", text ? text : "");
-    json_put_text(object, key, text ? cut : NULL);
+    if (!text)
+        return;
+    snprintf(cut, sizeof cut, "%.*s", text_length_within(text, MOST_TEXT_BYTES), text);
+    json_put_text(object, key, cut);
 }
 
 /* Enough for the page to find the findings at that call. */
