@@ -98,6 +98,7 @@ def test_callbacks_that_end_in_a_call_and_headers_that_drop_one(level, tmp_path)
     assert blamed == {
         "cudaFree": {"library"},
         "cudaSetDevice": {line_of(source, "parallel")},
+        "cudaStreamQuery": {line_of(source, "returned")},
         "cudaDeviceSynchronize": {line_of(source, "thread")},
     }
 

@@ -12,9 +12,7 @@
 static int compare_functions(const void *left, const void *right)
 {
     const struct function *a = left, *b = right;
-    if (a->start != b->start)
-        return a->start < b->start ? -1 : 1;
-    return strcmp(a->symbol, b->symbol);
+    return a->start != b->start ? COMPARE(a->start, b->start) : strcmp(a->symbol, b->symbol);
 }
 
 static bool is_defined_function(const GElf_Sym *symbol)

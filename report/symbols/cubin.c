@@ -73,9 +73,7 @@ static void read_functions(struct arena *arena, Elf *elf, struct cubin *cubin)
 static int compare_spans(const void *left, const void *right)
 {
     const struct span *a = left, *b = right;
-    if (a->section != b->section)
-        return a->section < b->section ? -1 : 1;
-    return (a->start > b->start) - (a->start < b->start);
+    return a->section != b->section ? COMPARE(a->section, b->section) : COMPARE(a->start, b->start);
 }
 
 static void index_rows(struct arena *arena, struct cubin *cubin)

@@ -61,7 +61,7 @@ static Elf *open_separate_file(struct arena *arena, Elf *elf, const char *path)
     const char *name = dwelf_elf_gnu_debuglink(elf, &checksum);
     const char *build_id = elf_file_build_id(arena, elf);
     static const char *const folders[] = {"..", "../.debug"};
-    for (size_t i = 0; name && build_id && i < sizeof folders / sizeof *folders; i++) {
+    for (size_t i = 0; name && build_id && i < COUNT_OF(folders); i++) {
         struct stat status;
         const char *folder = path_resolve(arena, path, folders[i]);
         Elf *file = elf_file_open(path_resolve(arena, folder, name), &status);

@@ -20,7 +20,7 @@ bool name_matches(const char *name, const char *const *globs)
     return false;
 }
 
-static bool is_word_character(char character)
+bool is_word_character(char character)
 {
     return isalnum((unsigned char)character) || character == '_';
 }

@@ -6,6 +6,8 @@
 
 #include "report/base/memory.h"
 
+bool is_word_character(char character);
+
 bool name_starts_with(const char *name, const char *prefix);
 /* `globs` ends with NULL. */
 bool name_matches(const char *name, const char *const *globs);

@@ -8,12 +8,6 @@
 
 #include "report/symbols/names.h"
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 const char *path_resolve(struct arena *arena, const char *folder, const char *path)
 {
     if (*path != '/' && folder && *folder)
@@ -91,7 +85,7 @@ bool path_is_glue(struct arena *arena, const char *source)
                                         "sm_[0-9][0-9]_*.h*",
                                         "*_indirect_functions.h",
                                         NULL};
-    return name_matches(source, folders) || name_matches(last_part(source), files) ||
+    return name_matches(source, folders) || name_matches(basename(source), files) ||
            lies_in_installed_toolkit(arena, source);
 }
 
@@ -133,7 +127,7 @@ bool path_is_library(const char *module, bool is_program)
         "libuc[mpst].so*", "libuct_*", "libpython*", "libjulia*", "libjvm.so", "libtorch*",
         "libc10*", NULL};
     return name_matches(module, folders) ||
-           name_matches(last_part(module), is_program ? interpreters : libraries);
+           name_matches(basename(module), is_program ? interpreters : libraries);
 }
 
 bool path_is_python_library(const char *file)
@@ -146,7 +140,7 @@ bool path_is_python_library(const char *file)
 
 bool path_matches(const char *path, const char *const *globs)
 {
-    return name_matches(path, globs) || name_matches(last_part(path), globs);
+    return name_matches(path, globs) || name_matches(basename(path), globs);
 }
 
 int path_open_regular(const char *path, struct stat *status)

@@ -116,7 +116,7 @@ static const char *first_damaged_part(const json_t *document)
 {
     if (json_integer_value(json_object_get(document, "version")) != SEAL_VERSION)
         return "version";
-    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
         if (!is_table(document, &tables[i]))
             return tables[i].name;
     return NULL;
@@ -125,7 +125,7 @@ static const char *first_damaged_part(const json_t *document)
 static json_t *empty_document(void)
 {
     json_t *document = must(json_pack("{s:i}", "version", SEAL_VERSION));
-    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
         json_object_set_new(document, tables[i].name,
                             must(tables[i].type == JSON_ARRAY ? json_array() : json_object()));
     return document;

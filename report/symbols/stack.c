@@ -5,6 +5,7 @@
 #include "report/symbols/debug_info.h"
 #include "report/symbols/names.h"
 #include "report/symbols/sources.h"
+#include "report/symbols/statement.h"
 
 /* What the verdict needs to know about a place, beyond what is sealed. */
 struct detail {
@@ -16,6 +17,7 @@ struct detail {
 struct resolution {
     struct arena *arena;
     struct sources *sources;
+    const char *callee; /* may be NULL */
     struct sealed_stack stack;
     struct detail *details; /* one for each place */
     size_t detail_count;
@@ -125,8 +127,40 @@ static enum fate fate_in(const struct native_frame *frame)
     return frame->transfer ? machine_result_fate(frame->binary, frame->offset) : FATE_UNKNOWN;
 }
 
+/* Empty if it cannot be quoted. */
+static const char *source_at(const struct resolution *resolution, size_t index)
+{
+    const struct place *place = &resolution->stack.places.items[index];
+    const char *text = sources_line(resolution->sources, place->file, place->line,
+                                    resolution->details[index].frame->binary->modified_ns);
+    return text ? text : "";
+}
+
+static bool ignores_inner_call(const struct resolution *resolution, size_t index)
+{
+    const struct place *places = resolution->stack.places.items;
+    const char *called =
+        index ? name_identifier(resolution->arena, places[index - 1].function) : resolution->callee;
+    return statement_only_calls(source_at(resolution, index), called);
+}
+
+/* Inlining leaves no trace of a return, so only the source can tell. A macro or a variable hides
+ * the return, but then some caller plainly ignores the call, as this line does not. */
+static bool source_hands_result_on(const struct resolution *resolution, size_t index,
+                                   size_t lost_at)
+{
+    if (statement_returns(source_at(resolution, index)))
+        return true;
+    if (ignores_inner_call(resolution, index))
+        return false;
+    while (index < lost_at && resolution->details[index].returns == RETURNS_INTEGER)
+        if (ignores_inner_call(resolution, ++index))
+            return true;
+    return false;
+}
+
 /* Whether a function inside the one that lost the result is known to have handed it on. */
-static bool hands_result_on(const struct resolution *resolution, size_t index)
+static bool hands_result_on(const struct resolution *resolution, size_t index, size_t lost_at)
 {
     const struct detail *detail = &resolution->details[index];
     if (detail->returns == RETURNS_NO_STATUS)
@@ -137,23 +171,25 @@ static bool hands_result_on(const struct resolution *resolution, size_t index)
     if (!detail->is_inlined)
         return detail->returns == RETURNS_INTEGER ||
                (fate_in(detail->frame) == FATE_RETURNED && detail[1].frame->calls_inner);
-    /* Inlining leaves no trace of a return, so only the source can tell. */
-    const struct place *place = &resolution->stack.places.items[index];
-    const char *text = sources_line(resolution->sources, place->file, place->line,
-                                    detail->frame->binary->modified_ns);
-    return detail->returns == RETURNS_INTEGER && text && strstr(text, "return");
+    return detail->returns == RETURNS_INTEGER && source_hands_result_on(resolution, index, lost_at);
 }
 
 static void blame(struct resolution *resolution, size_t lost_at)
 {
-    size_t index = 0;
-    while (index < lost_at && hands_result_on(resolution, index))
-        index++;
-    /* Thrust drops results on purpose, which its caller cannot mend. */
-    if (is_glue(resolution, index))
-        resolution->stack.places.items[index].role = ROLE_LIBRARY;
+    size_t dropper = 0;
+    while (dropper < lost_at && hands_result_on(resolution, dropper, lost_at))
+        dropper++;
+    /* What std::thread or std::function drops, the user's callback should have checked. */
+    size_t owner = dropper;
+    while (owner && is_glue(resolution, owner))
+        owner--;
+    /* With no callback it is such as Thrust, which drops results on purpose. */
+    if (is_glue(resolution, owner)) {
+        owner = dropper;
+        resolution->stack.places.items[owner].role = ROLE_LIBRARY;
+    }
     resolution->stack.result_use = RESULT_DISCARDED;
-    resolution->stack.discarded_at = index;
+    resolution->stack.discarded_at = owner;
 }
 
 static void judge_result(struct resolution *resolution)
@@ -191,7 +227,7 @@ static bool gives_constant(struct native_frames frames)
 struct sealed_stack stack_resolve(struct arena *arena, struct sources *sources, const char *callee,
                                   struct native_frames recorded, const struct known_modules *known)
 {
-    struct resolution resolution = {.arena = arena, .sources = sources};
+    struct resolution resolution = {.arena = arena, .sources = sources, .callee = callee};
     struct sealed_stack *stack = &resolution.stack;
     struct native_frames frames = frames_complete(arena, callee, recorded, known);
     for (size_t i = 0; i < frames.count; i++)

@@ -8,27 +8,36 @@ enum {
     MAX_PLT_INSTRUCTIONS = 3,
 };
 
+static const struct {
+    unsigned bit;
+    x86_reg widths[5];
+} general_registers[] = {
+    {RAX, {X86_REG_RAX, X86_REG_EAX, X86_REG_AX, X86_REG_AL, X86_REG_AH}},
+    {RBX, {X86_REG_RBX, X86_REG_EBX, X86_REG_BX, X86_REG_BL, X86_REG_BH}},
+    {RCX, {X86_REG_RCX, X86_REG_ECX, X86_REG_CX, X86_REG_CL, X86_REG_CH}},
+    {RDX, {X86_REG_RDX, X86_REG_EDX, X86_REG_DX, X86_REG_DL, X86_REG_DH}},
+    {RDI, {X86_REG_RDI, X86_REG_EDI, X86_REG_DI, X86_REG_DIL}},
+    {RSI, {X86_REG_RSI, X86_REG_ESI, X86_REG_SI, X86_REG_SIL}},
+    {RBP, {X86_REG_RBP, X86_REG_EBP, X86_REG_BP, X86_REG_BPL}},
+    {RSP, {X86_REG_RSP, X86_REG_ESP, X86_REG_SP, X86_REG_SPL}},
+    {R8, {X86_REG_R8, X86_REG_R8D, X86_REG_R8W, X86_REG_R8B}},
+    {R9, {X86_REG_R9, X86_REG_R9D, X86_REG_R9W, X86_REG_R9B}},
+    {R10, {X86_REG_R10, X86_REG_R10D, X86_REG_R10W, X86_REG_R10B}},
+    {R11, {X86_REG_R11, X86_REG_R11D, X86_REG_R11W, X86_REG_R11B}},
+    {R12, {X86_REG_R12, X86_REG_R12D, X86_REG_R12W, X86_REG_R12B}},
+    {R13, {X86_REG_R13, X86_REG_R13D, X86_REG_R13W, X86_REG_R13B}},
+    {R14, {X86_REG_R14, X86_REG_R14D, X86_REG_R14W, X86_REG_R14B}},
+    {R15, {X86_REG_R15, X86_REG_R15D, X86_REG_R15W, X86_REG_R15B}},
+};
+
 unsigned x86_register(unsigned capstone_register)
 {
-#define LETTER(x)                                                                                  \
-    {                                                                                              \
-        X86_REG_R##x##X, X86_REG_E##x##X, X86_REG_##x##X, X86_REG_##x##L, X86_REG_##x##H           \
-    }
-#define PAIR(x)                                                                                    \
-    {                                                                                              \
-        X86_REG_R##x, X86_REG_E##x, X86_REG_##x, X86_REG_##x##L                                    \
-    }
-#define NUMBER(x)                                                                                  \
-    {                                                                                              \
-        X86_REG_R##x, X86_REG_R##x##D, X86_REG_R##x##W, X86_REG_R##x##B                            \
-    }
-    static const unsigned widths[16][5] = {
-        LETTER(A),  PAIR(DI), PAIR(SI), LETTER(D), LETTER(C),  NUMBER(8),  NUMBER(9),  NUMBER(10),
-        NUMBER(11), PAIR(BP), PAIR(SP), LETTER(B), NUMBER(12), NUMBER(13), NUMBER(14), NUMBER(15)};
-    for (unsigned i = 0; capstone_register != X86_REG_INVALID && i < 16; i++)
-        for (unsigned width = 0; width < 5; width++)
-            if (widths[i][width] == capstone_register)
-                return 1U << i;
+    if (capstone_register == X86_REG_INVALID)
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(general_registers); i++)
+        for (size_t width = 0; width < COUNT_OF(general_registers[i].widths); width++)
+            if (general_registers[i].widths[width] == capstone_register)
+                return general_registers[i].bit;
     return 0;
 }
 

@@ -4,13 +4,14 @@
  * instruction that is not understood can hide a discarded result but never invent one. */
 #include "report/symbols/x86_64.h"
 
+#include <stdlib.h>
+
 #include "report/symbols/names.h"
 
 enum {
     MAX_SLOTS = 4,
     MAX_STEPS = 50000,
     MAX_CALL_DEPTH = 3,
-    STATUS_BYTES = 4,
 };
 
 /* Where the result is on one path. There is no padding, since the struct is a key. */
@@ -21,7 +22,14 @@ struct state {
     struct slot {
         int32_t base; /* RBP or RSP */
         int32_t offset;
+        int32_t size; /* of the store: a small struct is copied whole, with the result anywhere */
     } slots[MAX_SLOTS];
+};
+
+/* An instruction that put the result at [rbp + offset]. */
+struct store {
+    uint64_t address;
+    int32_t offset;
 };
 
 /* The search of one function. A helper that is given the result gets a search of its own. */
@@ -29,14 +37,13 @@ struct search {
     struct binary *binary;
     int depth;
     int *steps_left;
-    struct arena arena;
     struct map visited;
-    struct state *pending;
-    size_t pending_count;
+    LIST(struct state) pending;
+    LIST(struct store) stores;
 
     bool read;
     bool unsure;
-    bool preserved; /* it reached a callee-saved register, so the compiler saw a later use */
+    bool preserved; /* it was moved out of harm's way, so the compiler saw a later use */
     bool returns_no_status;
     unsigned at_return; /* the registers that hold it on some return */
 };
@@ -50,21 +57,31 @@ static void go_on(struct search *search, struct state state, uint64_t address)
     state.address = address;
     struct map_entry *seen = must(map_add(&search->visited, &state, sizeof state));
     if (!seen->number++)
-        *ARENA_APPEND(&search->arena, search->pending, search->pending_count) = state;
+        LIST_ADD(search->pending, state);
 }
 
-static bool overlaps(const struct slot *slot, const cs_x86_op *operand)
+static bool shares_base(const cs_x86_op *operand, const struct slot *slot)
 {
-    return operand->type == X86_OP_MEM && x86_register(operand->mem.base) == (unsigned)slot->base &&
-           operand->mem.index == X86_REG_INVALID &&
-           operand->mem.disp < (int64_t)slot->offset + STATUS_BYTES &&
+    return operand->type == X86_OP_MEM && operand->mem.index == X86_REG_INVALID &&
+           x86_register(operand->mem.base) == (unsigned)slot->base;
+}
+
+static bool overlaps(const cs_x86_op *operand, const struct slot *slot)
+{
+    return shares_base(operand, slot) && operand->mem.disp < (int64_t)slot->offset + slot->size &&
            slot->offset < operand->mem.disp + operand->size;
+}
+
+static bool covers(const cs_x86_op *operand, const struct slot *slot)
+{
+    return shares_base(operand, slot) && operand->mem.disp <= slot->offset &&
+           (int64_t)slot->offset + slot->size <= operand->mem.disp + operand->size;
 }
 
 static bool holds_result(const struct state *state, const cs_x86_op *operand)
 {
     for (unsigned i = 0; i < state->slot_count; i++)
-        if (overlaps(&state->slots[i], operand))
+        if (overlaps(operand, &state->slots[i]))
             return true;
     return state->registers & x86_register_operand(operand);
 }
@@ -87,7 +104,7 @@ static void overwrite(struct state *state, const cs_x86_op *operand)
 {
     overwrite_registers(state, x86_register_operand(operand));
     for (unsigned i = state->slot_count; i--;)
-        if (overlaps(&state->slots[i], operand) && operand->size >= STATUS_BYTES)
+        if (covers(operand, &state->slots[i]))
             remove_slot(state, i);
 }
 
@@ -99,10 +116,12 @@ static void store(struct search *search, struct state *state, const cs_x86_op *o
         search->unsure = true;
         return;
     }
-    state->slots[state->slot_count++] = (struct slot){(int32_t)base, (int32_t)operand->mem.disp};
-    if (!search->unsure)
-        search->unsure =
-            base != RBP || !x86_slot_is_private(search->binary, state->address, operand->mem.disp);
+    int32_t offset = (int32_t)operand->mem.disp;
+    state->slots[state->slot_count++] = (struct slot){(int32_t)base, offset, operand->size};
+    if (base == RBP)
+        LIST_ADD(search->stores, (struct store){state->address, offset});
+    else
+        search->unsure = true;
 }
 
 static void copy(struct search *search, struct state *state, const struct instruction *instruction)
@@ -118,7 +137,7 @@ static void copy(struct search *search, struct state *state, const struct instru
     }
     unsigned receiver = x86_register_operand(destination);
     state->registers |= receiver;
-    search->preserved |= (receiver & ~CALLER_SAVED) != 0;
+    search->preserved |= (receiver & ~(RAX | ARGUMENT_REGISTERS)) != 0;
     search->unsure |= !receiver;
 }
 
@@ -230,16 +249,23 @@ static void call(struct search *search, struct state *state, const struct transf
     state->registers |= inner.at_return & CALLER_SAVED;
 }
 
+/* No jump leads to a catch block or to setjmp's second return, and they may read any variable. */
+static bool may_resume_elsewhere(struct binary *binary, struct function *function)
+{
+    return machine_calls(binary, function, "__cxa_begin_catch") ||
+           machine_calls(binary, function, "setjmp") ||
+           machine_calls(binary, function, "sigsetjmp");
+}
+
 static void follow_call(struct search *search, struct state state,
                         const struct instruction *instruction)
 {
     struct transfer callee = x86_transfer(search->binary, instruction);
     struct function *function = binary_function_at(search->binary, instruction->address);
     call(search, &state, &callee);
-    /* No jump leads to a catch block, which may read any variable. */
     bool is_kept = state.slot_count || (state.registers & ~CALLER_SAVED);
-    search->unsure |= is_kept && !symbol_is_cuda_api(callee.symbol) &&
-                      machine_calls(search->binary, function, "__cxa_begin_catch");
+    if (is_kept && !search->unsure && !symbol_is_cuda_api(callee.symbol))
+        search->unsure = may_resume_elsewhere(search->binary, function);
     if (!symbol_never_returns(callee.symbol) &&
         binary_function_at(search->binary, instruction->next) == function)
         go_on(search, state, instruction->next);
@@ -292,10 +318,16 @@ static void step(struct search *search, struct state state)
 static void run_search(struct search *search, uint64_t address, unsigned registers)
 {
     go_on(search, (struct state){.registers = registers}, address);
-    while (search->pending_count && !search->read)
-        step(search, search->pending[--search->pending_count]);
+    while (search->pending.count && !search->read)
+        step(search, search->pending.items[--search->pending.count]);
+    /* Each of these reads the whole function, so they wait until nothing else has decided. */
+    for (size_t i = 0; i < search->stores.count && !search->read && !search->unsure; i++) {
+        const struct store *made = &search->stores.items[i];
+        search->unsure = !x86_slot_is_private(search->binary, made->address, made->offset);
+    }
     map_clear(&search->visited, NULL);
-    arena_free(&search->arena);
+    free(search->pending.items);
+    free(search->stores.items);
 }
 
 static enum fate find_fate(struct binary *binary, uint64_t return_address)

@@ -3,6 +3,7 @@
 // "at MARKER" moves the blame from this line. No call needs to succeed.
 #define NDEBUG
 #include <cassert>
+#include <csetjmp>
 #include <cstdio>
 #include <cstdlib>
 #include <cuda_runtime.h>
@@ -63,6 +64,12 @@ APART cudaError_t clear_and_count(int bytes)
 static inline cudaError_t clear_inline(int bytes)
 {
     return cudaMemset(buffer, 0, bytes);
+}
+
+static inline cudaError_t clear_through_a_variable(int bytes)
+{
+    cudaError_t status = cudaMemset(buffer, 0, bytes);
+    return status;
 }
 
 APART void clear_blindly(int bytes)
@@ -157,6 +164,27 @@ APART void stored_in_a_struct()
     check_outcome(&result);
 }
 
+struct counted {
+    int count;
+    cudaError_t status;
+};
+
+APART void check_counted(counted result)
+{
+    check(result.status, 12);
+}
+
+APART void copied_with_its_neighbour()
+{
+    counted result = {};
+    result.status = cudaMemset(buffer, 0, HERE); // read
+    check_counted(result);
+    result.status = cudaMemset(buffer, 0, HERE); // read
+    counted copy = result;
+    copy.count = choice;
+    check(copy.status, copy.count);
+}
+
 APART void stored_in_an_array()
 {
     cudaError_t statuses[2];
@@ -195,6 +223,18 @@ APART void read_only_when_thrown()
     }
 }
 
+APART void read_only_after_longjmp()
+{
+    static jmp_buf start;
+    volatile cudaError_t status = cudaSuccess;
+    if (setjmp(start)) {
+        check(status, 13);
+        return;
+    }
+    status = cudaMemset(buffer, 0, HERE); // silent
+    longjmp(start, 1);
+}
+
 APART void switched_on()
 {
     switch (cudaMemset(buffer, 0, HERE)) { // read
@@ -217,6 +257,7 @@ APART void returned()
     clear_and_count(HERE);             // discarded
     CHECK(clear_inline(HERE));         // read
     clear_inline(HERE);                // discarded
+    clear_through_a_variable(HERE);    // discarded
     clear_blindly(HERE);               // discarded at blind
     CHECK(claim_success(HERE));        // discarded at claim
     host[0] = clear_and_measure(HERE); // discarded at measure
@@ -288,12 +329,14 @@ int main()
     stored();
     read_on_the_next_turn();
     stored_in_a_struct();
+    copied_with_its_neighbour();
     stored_in_an_array();
     check(returned_in_a_struct().status, 9);
     stored_in_a_global();
     check(last_status, 10);
     stored_for_a_lambda();
     read_only_when_thrown();
+    read_only_after_longjmp();
     switched_on();
     returned();
     through_a_pointer();

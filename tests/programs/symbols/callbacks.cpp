@@ -13,6 +13,9 @@ int main()
         cudaSetDevice(0); // @parallel
     }
     std::thread([] {
+        return cudaStreamQuery(nullptr); // @returned
+    }).join();
+    std::thread([] {
         cudaDeviceSynchronize(); // @thread
     }).join();
     return 0;
