@@ -1,6 +1,5 @@
 #include "cupti/callbacks.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 #include "cupti/api.h"
@@ -10,6 +9,7 @@
 #include "cupti/measuring.h"
 #include "cupti/run.h"
 #include "cupti/timeline.h"
+#include "trace/caller_state.h"
 
 static _Thread_local struct {
     bool is_in_callback; /* what we ask of the driver is reported to us too */
@@ -113,7 +113,7 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
     bool is_call = domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API;
     if (run.is_forked_child || (is_call && (thread.is_in_callback || has_failed)))
         return;
-    int saved_errno = errno;
+    struct caller_state caller = caller_state_save();
     bool was_in_callback = thread.is_in_callback;
     thread.is_in_callback = true;
     if (is_call) {
@@ -127,7 +127,7 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
         on_fatal_error(data);
     }
     thread.is_in_callback = was_in_callback;
-    errno = saved_errno;
+    caller_state_restore(caller);
 }
 
 static bool subscribe(CUpti_SubscriberHandle *subscriber, struct problem *problem)
@@ -178,9 +178,11 @@ void callbacks_before_launch(const char *kernel)
 {
     if (run.is_forked_child || has_failed || thread.is_in_callback)
         return;
+    struct caller_state caller = caller_state_save();
     thread.is_in_callback = true;
     measuring_expect(kernel);
     thread.is_in_callback = false;
+    caller_state_restore(caller);
 }
 
 void callbacks_at_exit(void)

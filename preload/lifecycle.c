@@ -1,7 +1,6 @@
 /* The shim's only ways in: the loader, the driver's injection, and exit. It exports no CUDA symbol,
  * so a program that looks for one finds what it would have found without us. */
 #include <dlfcn.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 #include "preload/origin.h"
 #include "preload/session.h"
 #include "preload/standard_error.h"
+#include "trace/caller_state.h"
 
 #define EXPORT __attribute__((visibility("default")))
 
@@ -26,6 +26,7 @@ static enum {
 static void at_exit(int status, void *unused)
 {
     (void)unused;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
     blind_spots_record();
     if (!session_has_started())
         return;
@@ -61,7 +62,7 @@ EXPORT void __gmon_start__(void)
 {
     if (!environ)
         return; /* libc itself is not ready yet */
-    int saved_errno = errno;
+    struct caller_state caller = caller_state_save();
     if (role == UNKNOWN) {
         role = is_preloaded() ? PRELOADED : INERT;
         if (role == PRELOADED) {
@@ -73,7 +74,7 @@ EXPORT void __gmon_start__(void)
     }
     if (role == PRELOADED)
         discovery_scan();
-    errno = saved_errno;
+    caller_state_restore(caller);
 }
 
 /* A program built with -pg has a __gmon_start__ of its own, which hides ours. */
@@ -86,10 +87,10 @@ __attribute__((constructor)) static void construct(void)
 
 EXPORT int InitializeInjection(void)
 {
-    int saved_errno = errno;
+    struct caller_state caller = caller_state_save();
     if (role == PRELOADED)
         injection_start_cupti();
-    errno = saved_errno;
+    caller_state_restore(caller);
     return 1;
 }
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "preload/standard_error.h"
+#include "trace/caller_state.h"
 
 /* A closed pipe on stderr must not kill a program that would never have written to it. */
 static void write_without_sigpipe(int out, const char *line, size_t length)
@@ -23,7 +24,7 @@ static void write_without_sigpipe(int out, const char *line, size_t length)
 
 static void say_list(const char *format, va_list arguments)
 {
-    int saved_errno = errno;
+    struct caller_state caller = caller_state_save();
     char line[2048] = "warpcheck: ";
     size_t prefix = strlen(line);
     vsnprintf(line + prefix, sizeof line - prefix - 1, format, arguments);
@@ -39,7 +40,7 @@ static void say_list(const char *format, va_list arguments)
         write_without_sigpipe(out, line, length + 1);
     if (out >= 0 && !is_in_place)
         close(out);
-    errno = saved_errno;
+    caller_state_restore(caller);
 }
 
 void say(const char *format, ...)

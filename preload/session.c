@@ -15,6 +15,7 @@
 #include "preload/overflow.h"
 #include "preload/say.h"
 #include "preload/trace_file.h"
+#include "trace/caller_state.h"
 #include "trace/map.h"
 #include "trace/words.h"
 
@@ -171,8 +172,11 @@ struct trace_writer *session_lock(void)
 {
     if (!take_lock())
         return NULL;
-    if (state == WAITING)
+    if (state == WAITING) {
+        struct caller_state caller = caller_state_save();
         start();
+        caller_state_restore(caller);
+    }
     if (state == RECORDING)
         return writer;
     release_lock();

@@ -2,15 +2,13 @@
 
 #define UNW_LOCAL_ONLY
 #include <dlfcn.h>
-#include <errno.h>
 #include <execinfo.h>
 #include <libunwind.h>
 #include <stdbool.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "preload/machine.h"
+#include "preload/readable.h"
 
 #define TEXT(name) #name
 /* libunwind.h's macros give a name its processor's prefix before it becomes text. */
@@ -30,16 +28,12 @@ static struct {
 static bool is_readable(unw_word_t address)
 {
     enum {
-        PAGE = 4096,
         REMEMBERED = 16
     };
     static _Thread_local unw_word_t good_pages[REMEMBERED];
-    unw_word_t page = address / PAGE, *remembered = &good_pages[page % REMEMBERED];
-    if (page == 0 || address % sizeof address)
-        return false;
-    /* The kernel reads the signal mask before it finds the operation invalid. */
-    if (*remembered != page && syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) &&
-        errno == EFAULT)
+    unw_word_t page = address / SMALLEST_PAGE, *remembered = &good_pages[page % REMEMBERED];
+    if (page == 0 || address % sizeof address ||
+        (*remembered != page && !word_is_readable(address)))
         return false;
     *remembered = page;
     return true;
@@ -78,8 +72,8 @@ void unwinder_prepare(void)
     void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL), *first;
     if (library && FIND(library, unw_backtrace) && FIND(library, unw_get_accessors) &&
         FIND(library, unw_local_addr_space)) {
-        FIND(library, unw_get_accessors)
-        (*FIND(library, unw_local_addr_space))->access_mem = access_word;
+        unw_addr_space_t own_space = *FIND(library, unw_local_addr_space);
+        FIND(library, unw_get_accessors)(own_space)->access_mem = access_word;
         /* It frees a thread's cache so late that ThreadSanitizer has let go of it, and crashes. */
         if (!dlsym(RTLD_DEFAULT, "__tsan_init"))
             walk = FIND(library, unw_backtrace);

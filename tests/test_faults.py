@@ -145,6 +145,12 @@ def test_64_threads_at_once(options, program):
     assert (leak["location"]["line"], leak["count"]) == (line_of(SOURCE, "thread_leak"), 64)
 
 
+@pytest.mark.parametrize("habit", ["cancels", "fibers"])
+def test_unusual_threads_run_as_they_would_have(habit, program):
+    outcome = check(program, habit)
+    assert outcome.status == 0 and {*LEAKS, UNCHECKED} <= set(outcome.problems())
+
+
 def test_calls_from_a_signal_handler_do_not_deadlock(program):
     outcome = check(program, "signalled", device="native")
     assert outcome.status == 0 and outcome.report["run"]["calls"] >= 100000

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "trace/caller_state.h"
 #include "trace/encoding.h"
 #include "trace/map.h"
 
@@ -29,8 +30,7 @@ struct trace_writer {
     struct trace_history history;
 };
 
-/* Disk blocks are claimed before they are mapped: a store into a hole on a full disk is a SIGBUS.
- */
+/* Disk blocks are claimed first: a store into a hole on a full disk is a SIGBUS. */
 static void *map_range(const char *path, size_t start, size_t size)
 {
     struct rlimit limit;
@@ -61,11 +61,13 @@ static unsigned char *reserve(struct trace_writer *writer, size_t size)
         size_t spare = start < LARGEST_WINDOW ? start : LARGEST_WINDOW;
         size_t needed = writer->position - start + size + spare;
         size_t window_size = needed - needed % FIRST_WINDOW + FIRST_WINDOW;
+        struct caller_state caller = caller_state_save();
         unsigned char *window = map_range(writer->path, start, window_size);
-        if (!window) {
+        if (!window)
             writer->header->write_error = (uint32_t)errno;
+        caller_state_restore(caller);
+        if (!window)
             return NULL;
-        }
         if (writer->window)
             munmap(writer->window, writer->window_size);
         writer->window = window;

@@ -1,5 +1,6 @@
 /* The System V calling convention, for integers, pointers and structs of those. */
 #include "preload/machine.h"
+#include "preload/readable.h"
 
 enum {
     ARGUMENT_REGISTERS = 6
@@ -22,15 +23,24 @@ const void *machine_next_argument(const struct arguments *arguments, struct argu
     return arguments->stack + cursor->stack_words - words;
 }
 
-/* The copy reads past a shorter argument list, into the caller's frame. */
+/* The copy reads past a shorter argument list, into the callers' frames. */
 __attribute__((no_sanitize_address)) uint64_t machine_call(runtime_function function,
                                                            const struct arguments *arguments)
 {
     typedef uint64_t any_function(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t,
                                   struct stack_arguments);
     const uint64_t *r = arguments->registers;
-    return ((any_function *)function)(r[0], r[1], r[2], r[3], r[4], r[5],
-                                      *(const struct stack_arguments *)arguments->stack);
+    const struct stack_arguments *stack = (const void *)arguments->stack;
+    /* On a fiber's stack, the outermost frame may lie right under a guard page. */
+    struct stack_arguments cut_short;
+    uintptr_t next_page = (((uintptr_t)stack - 1) | (SMALLEST_PAGE - 1)) + 1;
+    if (next_page < (uintptr_t)(stack + 1) && !word_is_readable(next_page)) {
+        cut_short = (struct stack_arguments){0};
+        for (size_t i = 0; (uintptr_t)&stack->words[i] < next_page; i++)
+            cut_short.words[i] = stack->words[i];
+        stack = &cut_short;
+    }
+    return ((any_function *)function)(r[0], r[1], r[2], r[3], r[4], r[5], *stack);
 }
 
 uintptr_t machine_return_address(const struct arguments *arguments)

@@ -1,8 +1,10 @@
 // Makes one unchecked call and leaks, then ends or misbehaves as the argument says.
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -86,6 +88,45 @@ static void ask_often(long calls)
 {
     for (int device; calls > 0; calls--)
         check(cudaGetDevice(&device)); // @asked
+}
+
+// CUDA calls are no cancellation points, however much the trace grows meanwhile.
+static void *ask_while_cancelled(void *)
+{
+    pthread_cancel(pthread_self());
+    ask_often(50000);
+    return nullptr;
+}
+
+static void cancel_a_thread()
+{
+    pthread_t thread;
+    void *result;
+    pthread_create(&thread, nullptr, ask_while_cancelled, nullptr);
+    pthread_join(thread, &result);
+    if (result == PTHREAD_CANCELED)
+        _exit(96);
+}
+
+static void wait_on_fiber()
+{
+    check(cudaDeviceSynchronize());
+}
+
+// Its first frame lies right under a guard page.
+static void on_a_fiber()
+{
+    const size_t page = 4096, size = 16 * page;
+    char *memory = (char *)mmap(nullptr, size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0);
+    mprotect(memory + page, size, PROT_READ | PROT_WRITE);
+    ucontext_t fiber, caller;
+    for (int round = 0; round < 50; round++) {
+        getcontext(&fiber);
+        fiber.uc_stack = {memory + page, 0, size};
+        fiber.uc_link = &caller;
+        makecontext(&fiber, wait_on_fiber, 0);
+        swapcontext(&caller, &fiber);
+    }
 }
 
 static void ask_in_handler(int)
@@ -173,6 +214,8 @@ int main(int argc, char **argv)
     }
     if (is("closes-first"))
         close_everything();
+    if (is("cancels"))
+        cancel_a_thread();
     first_work();
     if (is("killed"))
         raise(SIGKILL);
@@ -196,6 +239,8 @@ int main(int argc, char **argv)
         pause();
     if (is("threads"))
         on_many_threads();
+    if (is("fibers"))
+        on_a_fiber();
     if (is("outgrows"))
         outgrow();
     if (is("alternates"))
