@@ -109,20 +109,21 @@ static bool is_within_budget(void)
 /* Takes the gate if the launch may be measured. Its arguments are checked if `data` is given. */
 static bool clear_the_way(const struct function *function, const CUpti_CallbackData *data)
 {
-    const char *why;
-    if (!(why = hazard_of_kernel(&thread.launch)) && !(why = take_gate_alone())) {
+    const char *why = hazard_of_kernel(&thread.launch);
+    if (!why)
+        why = take_gate_alone();
+    if (!why && (why = hazard_of_captures())) {
         /* A kernel that is being captured may yet be launched for real. */
-        if ((why = hazard_of_captures())) {
-            selection_postpone(thread.candidate, why, "launch it once outside a graph");
-            return false;
-        }
-        if (!(data && (why = hazard_of_arguments(function, data))) &&
-            !(why = hazard_of_earlier_work(thread.launch.context)))
-            return true;
+        selection_postpone(thread.candidate, why, "launch it once outside a graph");
+        return false;
     }
-    if (data)
+    if (!why && data)
+        why = hazard_of_arguments(function, data);
+    if (!why)
+        why = hazard_of_earlier_work(thread.launch.context);
+    if (why && data)
         selection_settle(thread.candidate, why, CPU_DEVICE_REMEDY);
-    return false;
+    return !why;
 }
 
 /* On success the profiler's lock stays held. */

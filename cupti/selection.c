@@ -15,13 +15,14 @@ enum {
 
 struct kernel {
     const char *name;
-    bool is_selected, was_measured;
+    bool is_selected, has_more_shapes;
     char *why, *remedy; /* of its last miss, until that is recorded */
     unsigned shape_count;
     struct candidate {
         struct kernel *kernel;
         uint64_t grid[3], block[3];
         unsigned turns;
+        bool was_measured;
     } shapes[MOST_SHAPES];
 };
 
@@ -51,8 +52,10 @@ static struct candidate *shape_of(struct kernel *kernel, const struct trace_call
         if (!memcmp(shape->grid, call->grid, sizeof shape->grid) &&
             !memcmp(shape->block, call->block, sizeof shape->block))
             return shape;
-    if (kernel->shape_count == MOST_SHAPES)
+    if (kernel->shape_count == MOST_SHAPES) {
+        kernel->has_more_shapes = true;
         return NULL;
+    }
     kernel->shape_count++;
     shape->kernel = kernel;
     memcpy(shape->grid, call->grid, sizeof shape->grid);
@@ -88,7 +91,7 @@ void selection_settle(struct candidate *candidate, const char *why, const char *
     if (why)
         note_miss(candidate->kernel, why, remedy);
     else
-        candidate->kernel->was_measured = true;
+        candidate->was_measured = true;
     pthread_mutex_unlock(&lock);
 }
 
@@ -99,22 +102,34 @@ void selection_postpone(struct candidate *candidate, const char *why, const char
     pthread_mutex_unlock(&lock);
 }
 
-static void record_gap(const char *kernel, const char *why, const char *remedy)
+static void record_gap(enum trace_gap_scope scope, const char *part, const struct kernel *kernel,
+                       const char *why, const char *remedy)
 {
-    char what[256] = "the kernel ";
-    size_t length = strlen(what);
-    kernel_plain_name(kernel, what + length, sizeof what - length);
-    run.recorder->gap(TRACE_GAP_KERNELS, what, why, remedy);
+    char name[200], what[256];
+    kernel_plain_name(kernel->name, name, sizeof name);
+    snprintf(what, sizeof what, "%sthe kernel %s", part, name);
+    run.recorder->gap(scope, what, why, remedy);
+}
+
+static void record_gaps_of(const struct kernel *kernel)
+{
+    unsigned measured = 0;
+    for (unsigned i = 0; i < kernel->shape_count; i++)
+        measured += kernel->shapes[i].was_measured;
+    if (kernel->why && !measured)
+        record_gap(TRACE_GAP_KERNELS, "", kernel, kernel->why, kernel->remedy);
+    else if (kernel->why && measured < kernel->shape_count)
+        record_gap(TRACE_GAP_DETAIL, "some launch shapes of ", kernel, kernel->why, kernel->remedy);
+    if (kernel->has_more_shapes && measured)
+        record_gap(TRACE_GAP_DETAIL, "the later launch shapes of ", kernel,
+                   "only the first 16 are measured", "run an input that comes to them sooner");
 }
 
 void selection_record_gaps(void)
 {
     pthread_mutex_lock(&lock);
-    for (struct map_entry *entry = map_next(&kernels, NULL); entry;
-         entry = map_next(&kernels, entry)) {
-        const struct kernel *kernel = entry->pointer;
-        if (kernel && kernel->why && !kernel->was_measured)
-            record_gap(kernel->name, kernel->why, kernel->remedy);
-    }
+    for (struct map_entry *entry = NULL; (entry = map_next(&kernels, entry));)
+        if (entry->pointer)
+            record_gaps_of(entry->pointer);
     pthread_mutex_unlock(&lock);
 }

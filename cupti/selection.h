@@ -15,7 +15,7 @@ void selection_settle(struct candidate *candidate, const char *why, const char *
 /* Passes a launch over without using up a turn. */
 void selection_postpone(struct candidate *candidate, const char *why, const char *remedy);
 
-/* Records a gap for each kernel that was passed over and never measured. */
+/* Records a gap for each kernel of which some shape was never measured. */
 void selection_record_gaps(void);
 
 #endif

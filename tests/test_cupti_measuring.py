@@ -155,6 +155,13 @@ def test_the_first_launches_of_each_kernel_and_shape_are_measured(measure, tmp_p
     }
 
 
+def test_shapes_past_the_limit_are_listed():
+    outcome = scenario("shrinks")
+    assert measured(outcome) == {"scatter": 16}
+    assert "the later launch shapes of the kernel scatter" in outcome.not_checked()
+    assert "launch shapes" not in scenario("shapes").not_checked()
+
+
 @both_profilers
 def test_what_could_hang_or_break_is_skipped_and_listed(measure):
     outcome = scenario("hazards", measure)

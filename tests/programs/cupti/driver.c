@@ -59,6 +59,12 @@ static void shapes(void)
     }
 }
 
+static void shrinks(void)
+{
+    for (unsigned blocks = 1024; blocks > 1004; blocks--)
+        launch("scatter", blocks);
+}
+
 static void host_faults(void)
 {
     CUdeviceptr leaked;
@@ -213,19 +219,13 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"once", once},
-                     {"shapes", shapes},
-                     {"host-faults", host_faults},
-                     {"arguments", arguments},
-                     {"hazards", hazards},
-                     {"threads", threads},
-                     {"contexts", contexts},
-                     {"forks", forks},
-                     {"shares", shares},
-                     {"timeline", timeline},
-                     {"slow", slow},
-                     {"faults", faults},
-                     {"profiles-itself", profiles_itself}};
+    } scenarios[] = {{"once", once},           {"shapes", shapes},
+                     {"shrinks", shrinks},     {"host-faults", host_faults},
+                     {"arguments", arguments}, {"hazards", hazards},
+                     {"threads", threads},     {"contexts", contexts},
+                     {"forks", forks},         {"shares", shares},
+                     {"timeline", timeline},   {"slow", slow},
+                     {"faults", faults},       {"profiles-itself", profiles_itself}};
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++) {
         if (strcmp(argv[1], scenarios[i].name) != 0)
             continue;
