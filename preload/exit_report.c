@@ -18,6 +18,7 @@
 #include "preload/say.h"
 #include "preload/session.h"
 #include "preload/standard_error.h"
+#include "trace/words.h"
 
 enum {
     FINDINGS_LEFT = 1,
@@ -82,12 +83,17 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 static void say_how_to_merge(const char *trace)
 {
-    if (session_temporary_folder())
+    if (session_temporary_folder()) {
         say("ranks only record, each in a folder of its own; afterwards, run `warpcheck report` on "
             "those. With --trace DIR they share one");
-    else
-        say("ranks only record; when all have ended, run: warpcheck report '%.*s'",
-            (int)(strrchr(trace, '/') - trace), trace);
+        return;
+    }
+    char *folder = strndup(trace, (size_t)(strrchr(trace, '/') - trace));
+    char *quoted = folder ? word_quoted(folder) : NULL;
+    if (quoted)
+        say("ranks only record; when all have ended, run: warpcheck report %s", quoted);
+    free(quoted);
+    free(folder);
 }
 
 static int report_and_tidy(const char *trace)

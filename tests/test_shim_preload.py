@@ -1,6 +1,7 @@
 """Bare LD_PRELOAD: the choice of device, the report at exit, and silence where there is no CUDA."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -123,6 +124,12 @@ def test_a_closed_pipe_on_stderr_does_not_kill_the_program(program, tmp_path):
 def test_ranks_only_record(program, bare, tmp_path):
     result = bare(program, "leaks", options="--device cpu --trace t", RANK=1, WORLD_SIZE=2)
     assert "memory-leak" not in result.stderr and len(list(tmp_path.glob("t/*-rank1-*.wct"))) == 1
+
+
+def test_rank_0_gives_a_command_that_a_shell_can_take(program, bare, tmp_path):
+    result = bare(program, "leaks", options='--device cpu --trace "it\'s $x"', RANK=0, WORLD_SIZE=2)
+    command = shlex.split(result.stderr.split("run: ")[1])
+    assert command == ["warpcheck", "report", str(tmp_path.resolve() / "it's $x")]
 
 
 @needs_no_driver
