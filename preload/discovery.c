@@ -1,7 +1,6 @@
 #include "preload/discovery.h"
 
 #include <fnmatch.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,16 +50,33 @@ static void activate(void)
     unwinder_prepare();
 }
 
-/* NULL if the module has been looked at. One that was unloaded and came back has lost its hooks. */
-static struct map_entry *first_sight(const struct module *module)
+struct module_key {
+    uintptr_t start, end;
+    char path[PATH_MAX];
+};
+
+/* Returns the key's size. */
+static size_t make_key(struct module_key *key, const struct module *module)
 {
-    char key[PATH_MAX + 64];
-    int length = snprintf(key, sizeof key, "%zx %zx %.*s", module->start, module->end, PATH_MAX,
-                          module->path);
-    struct map_entry *entry = map_find(&seen, key, (size_t)length);
-    if (!entry)
-        return map_add(&seen, key, (size_t)length);
-    return entry->pointer && !machine_is_patched(entry->pointer) ? entry : NULL;
+    size_t length = strnlen(module->path, sizeof key->path);
+    key->start = module->start;
+    key->end = module->end;
+    memcpy(key->path, module->path, length);
+    return offsetof(struct module_key, path) + length;
+}
+
+/* One that was unloaded and came back has lost its hooks. */
+static bool is_new(const struct module *module)
+{
+    struct module_key key;
+    const struct map_entry *entry = map_find(&seen, &key, make_key(&key, module));
+    return !entry || (entry->pointer && !machine_is_patched(entry->pointer));
+}
+
+static struct map_entry *remember(const struct module *module)
+{
+    struct module_key key;
+    return map_add(&seen, &key, make_key(&key, module));
 }
 
 static void *examine(const struct module *module)
@@ -91,13 +107,18 @@ static void *examine(const struct module *module)
 
 static void scan_once(void)
 {
-    size_t count;
+    size_t count, new_count = 0;
     struct module *modules = modules_list(&count);
-    for (size_t i = 0; i < count; i++)
+    /* The choice of a device depends on every library that came with the runtime. */
+    for (size_t i = 0; i < count; i++) {
+        if (!is_new(&modules[i]))
+            continue;
         if (needs_a_gpu(basename(modules[i].path)))
             blind_spots_note_gpu_library(basename(modules[i].path));
-    for (size_t i = 0; i < count; i++) {
-        struct map_entry *entry = first_sight(&modules[i]);
+        modules[new_count++] = modules[i];
+    }
+    for (size_t i = 0; i < new_count; i++) {
+        struct map_entry *entry = remember(&modules[i]);
         if (entry)
             entry->pointer = examine(&modules[i]);
     }
