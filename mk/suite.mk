@@ -6,7 +6,7 @@ SUITE_PYTHON = $(PYTHON) -B -m workloads.suite
 
 .PHONY: suite run-suite bench run-bench
 suite: setup
-	@$(PACKAGES) install bench
+	@$(PACKAGES) install suite
 	@echo "Building warpcheck and the workloads in $(BUILD)"
 	@$(MAKE) $(CONTINUE_FLAGS) run-suite
 
@@ -33,7 +33,7 @@ $(BENCH_FOLDER)/%: workloads/%.cu
 	$(call build_workload,-arch=$(BENCH_ARCH) $(BENCH_LIBS))
 
 bench: $(if $(CUDA_HOME),,setup)
-	@$(PACKAGES) install bench
+	@$(PACKAGES) install suite
 	@echo "Building the benchmarks in $(BUILD)/bench"
 	@$(MAKE) $(CONTINUE_FLAGS) run-bench BENCH_ARCH=$(or $(BENCH_ARCH),$(GPU_ARCH),sm_90)
 

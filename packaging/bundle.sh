@@ -6,7 +6,7 @@ set -eu
 build=$1 toolkit=$2 bundle=$3
 
 command -v patchelf >/dev/null || {
-    echo "make dist needs patchelf; \`make setup\` installs it" >&2
+    echo "make dist needs patchelf; install the package of that name" >&2
     exit 1
 }
 
