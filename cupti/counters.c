@@ -35,8 +35,7 @@ static bool open_set(struct metric_set *set, CUcontext context, const char *chip
         return problem_out_of_memory(problem);
     if (CUPTI_TRY(problem, ProfilerGetCounterAvailability, &available) &&
         metric_set_open(set, chip, image, problem))
-        return true; /* NOLINT(clang-analyzer-unix.Malloc): the host object may refer to the image
-                      */
+        return true; /* NOLINT(clang-analyzer-unix.Malloc): CUPTI may keep the image */
     free(image);
     return false;
 }

@@ -1,5 +1,4 @@
-/* The loaded cubins. Those that measured code came from go into the trace, for their line tables.
- */
+/* The loaded cubins. Those with measured code go into the trace, for their line tables. */
 #ifndef CUPTI_CUBINS_H
 #define CUPTI_CUBINS_H
 

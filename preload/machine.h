@@ -35,9 +35,9 @@ uint64_t machine_ticks(void);
 extern const int machine_frame_pointer;
 
 struct patch {
-    uint64_t (*handler)(struct patch *patch,
-                        const struct arguments *arguments); /* first, for the thunk */
-    runtime_function original;                              /* behaves as the function did before */
+    /* First, for the thunk. */
+    uint64_t (*handler)(struct patch *patch, const struct arguments *arguments);
+    runtime_function original; /* behaves as the function did before */
 };
 
 struct patcher;

@@ -4,8 +4,7 @@
 
 #include "trace/writer.h"
 
-/* Sees each record first. Returns whether it has dealt with it, as it does once the trace is full.
- */
+/* Sees each record first. True if it has dealt with it, as it does once the trace is full. */
 bool overflow_takes(struct trace_writer *writer, uint64_t limit, enum trace_kind kind,
                     const void *fields);
 

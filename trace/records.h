@@ -117,8 +117,7 @@ enum trace_operation {
     TRACE_OP_FREE,            /* object, memory as far as the call tells, stream if async */
     TRACE_OP_COPY,            /* object (to), source, bytes, direction, stream */
     TRACE_OP_FILL,            /* object, bytes, stream */
-    TRACE_OP_LAUNCH,          /* kernel, grid, block, shared_bytes, stream; object: an event
- that it records */
+    TRACE_OP_LAUNCH,          /* kernel, grid, block, shared_bytes, stream; object: its event */
     TRACE_OP_GRAPH_LAUNCH,    /* object, stream */
     TRACE_OP_STREAM_WORK,     /* stream: other queued work, such as a host function or prefetch */
     TRACE_OP_DEVICE_WAIT,     /* */
@@ -189,8 +188,7 @@ struct trace_call {
     uint64_t correlation; /* CUPTI's id, which activity records repeat */
     uint64_t thread;      /* 1, 2, ... in order of first call */
     uint64_t result;
-    uint64_t
-        name; /* text: as the user wrote it, without _ptsz or _v2; <<<>>> is cudaLaunchKernel */
+    uint64_t name; /* text, without _ptsz or _v2; <<<>>> is cudaLaunchKernel */
     uint64_t operation;
     uint64_t flags;
     uint64_t device; /* the thread's current device */
@@ -207,8 +205,7 @@ struct trace_call {
     uint64_t shared_bytes;
 
     /* A 2D or 3D copy or fill: `bytes` is the total of all rows, and an address is that of the
-     * first byte. All are 0 for a linear one. A copy to or from a symbol has its offset in value.
-     */
+     * first byte. All are 0 for a linear one. A symbol's copy has its offset in `value`. */
     uint64_t rows; /* in each slice */
     uint64_t slices;
     uint64_t object_pitch, object_slice_pitch; /* bytes from one row, and one slice, to the next */

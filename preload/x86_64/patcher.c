@@ -130,8 +130,7 @@ static bool move_instruction(const cs_insn *instruction, unsigned char *to)
     return true;
 }
 
-/* Copies the whole instructions that a jump would cover. Returns their length; 0 if they must stay.
- */
+/* Copies the whole instructions that a jump would cover. Returns their length, or 0. */
 static size_t move_entry(csh disassembler, const unsigned char *code, unsigned char *to)
 {
     cs_insn *instructions;
