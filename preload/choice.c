@@ -89,6 +89,6 @@ struct trace_device choice_device_record(struct trace_writer *writer)
         return (struct trace_device){.kind = TRACE_DEVICE_GPU};
     return (struct trace_device){.kind = TRACE_DEVICE_CPU,
                                  .name = trace_write_text(writer, cpu->name),
-                                 .multiprocessors = 132,
-                                 .compute_capability = 90};
+                                 .multiprocessors = cpu->multiprocessors,
+                                 .compute_capability = cpu->compute_capability};
 }

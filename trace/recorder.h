@@ -36,6 +36,7 @@ typedef void (*runtime_function)(void);
 
 struct cpu_device {
     const char *name;
+    unsigned multiprocessors, compute_capability; /* as in struct trace_device */
     /* The implementation of an entry point of a runtime of this version (such as 13000), or NULL.
      * `name` has no _ptsz or _ptds: current_call()->stream tells which default stream is meant. */
     runtime_function (*find)(const char *name, int runtime_version);

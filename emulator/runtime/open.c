@@ -72,7 +72,15 @@ const struct cpu_device *warpcheck_cpu_open(const struct recorder *recorder,
                                             const struct settings *settings)
 {
     static const struct cpu_device device = {
-        H100_NAME, find, refuse, finish, guard_enter_call, guard_leave_call};
+        .name = H100_NAME,
+        .multiprocessors = H100_MULTIPROCESSORS,
+        .compute_capability = H100_ARCHITECTURE,
+        .find = find,
+        .refuse = refuse,
+        .finish = finish,
+        .enter = guard_enter_call,
+        .leave = guard_leave_call,
+    };
     calls_start(recorder, settings);
     devices_start();
     pages_start();
