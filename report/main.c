@@ -5,7 +5,6 @@
 #include "report/base/escape.h"
 #include "report/base/status.h"
 #include "report/cli/commands.h"
-#include "report/doctor.h"
 #include "report/formats/formats.h"
 
 static bool is_help(const char *word)
@@ -37,7 +36,7 @@ static int dispatch(int argc, char **argv)
     if (strcmp(command, "audit") == 0)
         return audit_command(argv + 2);
     if (strcmp(command, "doctor") == 0)
-        return doctor_command(argc - 1, argv + 1);
+        return doctor_command(argv + 2);
     complain("unknown command '%s'; the commands are run, report, audit, rules and doctor",
              command);
     return STATUS_FAILED;

@@ -8,6 +8,7 @@ int run_command(char **words);
 int report_command(char **words);
 int rules_command(char **words);
 int audit_command(char **words);
+int doctor_command(char **words);
 
 /* Judges trace files and folders; the list ends with NULL. Complains and returns false on failure.
  */

@@ -1,5 +1,4 @@
-#include "report/doctor.h"
-
+/* `warpcheck doctor`: what this machine can check, and how to get the rest. */
 #include <ctype.h>
 #include <dlfcn.h>
 #include <stdio.h>
@@ -9,6 +8,7 @@
 
 #include "report/base/escape.h"
 #include "report/base/status.h"
+#include "report/cli/commands.h"
 #include "trace/diagnosis.h"
 
 static void path_of_library(char path[PATH_MAX], const char *name)
@@ -131,18 +131,19 @@ static int check_chip(__typeof__(warpcheck_cupti_schedule) *make_schedule, char 
     return 0;
 }
 
-int doctor_command(int argc, char **argv)
+int doctor_command(char **words)
 {
     char *chip = NULL;
-    if (argc == 3 && strcmp(argv[1], "--chip") == 0) {
-        chip = argv[2];
-    } else if (argc == 2 && strncmp(argv[1], "--chip=", strlen("--chip=")) == 0) {
-        chip = argv[1] + strlen("--chip=");
-    } else if (argc > 1) {
-        bool wants_help = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
+    if (words[0] && strcmp(words[0], "--chip") == 0 && words[1]) {
+        chip = words[1];
+        words += 2;
+    } else if (words[0] && strncmp(words[0], "--chip=", strlen("--chip=")) == 0) {
+        chip = *words++ + strlen("--chip=");
+    }
+    if (*words) {
         fputs("usage: warpcheck doctor [--chip NAME]    NAME is a chip such as GH100 or AD102\n",
-              wants_help ? stdout : stderr);
-        return wants_help ? 0 : STATUS_FAILED;
+              stderr);
+        return STATUS_FAILED;
     }
     void *function = load("libwarpcheck-cupti.so",
                           chip ? "warpcheck_cupti_schedule" : "warpcheck_cupti_diagnose");
