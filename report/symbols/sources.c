@@ -3,10 +3,11 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "report/symbols/names.h"
+#include "report/base/text.h"
 #include "report/symbols/paths.h"
 
 enum {
@@ -16,8 +17,7 @@ enum {
 
 struct source_file {
     uint64_t modified_ns;
-    const char **lines;
-    size_t line_count;
+    struct lines lines;
 };
 
 bool sources_is_glue(struct sources *sources, const char *file)
@@ -30,28 +30,6 @@ bool sources_is_glue(struct sources *sources, const char *file)
     return is_glue;
 }
 
-static void split_lines(struct arena *arena, struct source_file *source, char *text, size_t size)
-{
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    char *end = text + size;
-    if (name_starts_with(text, byte_order_mark))
-        text += strlen(byte_order_mark);
-    while (text < end) {
-        char *newline = memchr(text, '\n', end - text);
-        size_t length = (newline ? newline : end) - text;
-        if (length && text[length - 1] == '\r')
-            length--;
-        if (length > MAX_LINE_BYTES) {
-            length = MAX_LINE_BYTES;
-            while (length && (text[length] & 0xc0) == 0x80) /* not within a character */
-                length--;
-        }
-        text[length] = '\0';
-        *ARENA_APPEND(arena, source->lines, source->line_count) = text;
-        text = newline ? newline + 1 : end;
-    }
-}
-
 /* A file that cannot be read has no lines. */
 static struct source_file *read_file(struct arena *arena, const char *path)
 {
@@ -62,8 +40,10 @@ static struct source_file *read_file(struct arena *arena, const char *path)
         return source;
     FILE *file = must(fdopen(descriptor, "r"));
     if (status.st_size <= MAX_FILE_BYTES) {
-        char *text = arena_array(arena, status.st_size + 1, 1);
-        split_lines(arena, source, text, fread(text, 1, status.st_size, file));
+        char *bytes = must(malloc(status.st_size + 1));
+        size_t size = fread(bytes, 1, status.st_size, file);
+        source->lines = text_lines(arena, (struct text){bytes, size});
+        free(bytes);
         source->modified_ns = path_modified_ns(&status);
     }
     fclose(file);
@@ -86,8 +66,10 @@ const char *sources_line(struct sources *sources, const char *file, unsigned lin
     if (!entry->pointer)
         entry->pointer = read_file(sources->arena, file);
     const struct source_file *source = entry->pointer;
-    if (line > source->line_count || (built_ns && source->modified_ns > built_ns))
+    if (line > source->lines.count || (built_ns && source->modified_ns > built_ns))
         return NULL;
-    seal_put_line(sources->seal, key, line, source->lines[line - 1]);
-    return source->lines[line - 1];
+    char *text = source->lines.items[line - 1];
+    text[text_length_within(text, MAX_LINE_BYTES)] = '\0';
+    seal_put_line(sources->seal, key, line, text);
+    return text;
 }
