@@ -223,6 +223,8 @@ def test_every_rule_is_explained_with_examples():
         text = run([WARPCHECK, "rules", rule]).stdout
         assert re.match(rf"{rule}: .*Fires when.*Quiet when.*Bad:\n .+Good:\n .+", text, re.S)
     assert "16 or more waits" in run([WARPCHECK, "rules", "sync-in-loop"]).stdout
+    for rule, needs in (("shared-race", "The CPU device"), ("gpu-idle", "A GPU's times")):
+        assert re.search(f"Needs +{needs}", run([WARPCHECK, "rules", rule]).stdout)
 
 
 def test_rules_page_is_current():

@@ -14,6 +14,11 @@ static const char *needs_in_words(const struct rule *rule)
     if (rule->needs & EVIDENCE_KERNEL_COUNTS)
         return "The kernel's counts, from `--measure counters`, `--measure lines` or the CPU "
                "device.";
+    if (rule->needs & EVIDENCE_CPU_DEVICE)
+        return rule->needs & EVIDENCE_ALL_CALLS ? "The CPU device, and every call."
+                                                : "The CPU device.";
+    if (rule->needs & EVIDENCE_TIMELINE)
+        return "A GPU's times, from `--measure timeline`, and every call.";
     if (rule->needs & EVIDENCE_EXIT)
         return "Every call, up to the end of a normal exit.";
     return rule->needs & EVIDENCE_ALL_CALLS ? "Every call."
