@@ -169,17 +169,33 @@ static json_t *outline_of(const json_t *finding)
     return outline;
 }
 
+/* Those still shown come first. A suppression may have split a finding in two, and the baseline
+ * holds only the part that it left. */
+static struct finding **in_pairing_order(struct arena *arena, const struct report *report)
+{
+    struct finding **ordered = arena_array(arena, report->findings.count, sizeof(struct finding *));
+    size_t count = 0;
+    for (size_t i = 0; i < report->findings.count; i++)
+        if (!report->findings.items[i]->hidden)
+            ordered[count++] = report->findings.items[i];
+    for (size_t i = 0; i < report->findings.count; i++)
+        if (report->findings.items[i]->hidden)
+            ordered[count++] = report->findings.items[i];
+    return ordered;
+}
+
 static void compare_findings(struct arena *arena, json_t *old, struct report *report)
 {
+    struct finding **findings = in_pairing_order(arena, report);
     json_t *new = must(json_array());
     for (size_t i = 0; i < report->findings.count; i++)
-        json_add(new, finding_as_json(report->findings.items[i]));
+        json_add(new, finding_as_json(findings[i]));
     struct pairing pairing = pairing_of(arena, old, new);
     pair_findings(&pairing);
     for (size_t i = 0; i < report->findings.count; i++) {
-        struct finding *finding = report->findings.items[i];
-        if (!finding->hidden && pairing.partners[i] && !has_worsened(pairing.partners[i], finding))
-            finding->hidden = HIDDEN_BY_BASELINE;
+        const json_t *known = pairing.partners[i];
+        if (!findings[i]->hidden && known && !has_worsened(known, findings[i]))
+            findings[i]->hidden = HIDDEN_BY_BASELINE;
     }
     json_t *fixed = json_put_array(report->comparison, "fixed");
     json_t *unknown = json_put_array(report->comparison, "not_rechecked");
