@@ -43,7 +43,8 @@ struct figure figure_percent(double share)
 
 static struct figure scaled(double value, double step, const char *const *unit)
 {
-    for (; value >= step && unit[1]; unit++)
+    /* Rounded as it will be shown, lest that be "1000 us". */
+    for (; round(value * 10) >= step * 10 && unit[1]; unit++)
         value /= step;
     struct figure figure;
     snprintf(figure.text, sizeof figure.text, "%.30s %s", figure_ratio(value).text, *unit);

@@ -183,6 +183,7 @@ static void figures_read_well(void **state)
     assert_string_equal(figure_ratio(31.96).text, "32");
     assert_string_equal(figure_bytes(1536).text, "1.5 KiB");
     assert_string_equal(figure_time(12400000).text, "12.4 ms");
+    assert_string_equal(figure_time(999990).text, "1 ms");
     assert_string_equal(shell_quoted(&fixture.arena, "it's"), "'it'\\''s'");
 }
 
