@@ -169,6 +169,11 @@ def test_recording_options_and_an_existing_preload_reach_the_program(tmp_path):
     ]
 
 
+def test_a_program_with_its_own_options_for_address_sanitizer():
+    outcome = check(nvcc("cli/sanitized.cu", "-Xcompiler=-fsanitize=address"))
+    assert (outcome.status, outcome.report["run"]["calls"]) == (0, 1)
+
+
 def test_runs_from_a_folder_with_a_space_and_a_colon(leaky, tmp_path):
     home, temporary = tmp_path / "my tools:1", tmp_path / "tmp"
     temporary.mkdir()
@@ -262,12 +267,20 @@ def test_an_old_report_is_replaced_only_by_a_whole_new_one(trace, tmp_path):
 
 
 def test_a_trace_a_program_or_its_source_is_not_overwritten(leaky, trace, tmp_path):
-    source = tmp_path / "kernel.cu"
-    source.write_text("")
-    for path in (next(trace.glob("*.wct")), shutil.copy(leaky, tmp_path), source):
+    source, header = tmp_path / "kernel.cu", tmp_path / "kernel.cuh"
+    source.touch()
+    header.touch()
+    for path in (next(trace.glob("*.wct")), shutil.copy(leaky, tmp_path), source, header):
         assert_refused(run([WARPCHECK, "report", "--html", path, trace]), "will not replace")
 
 
 def test_json_can_go_to_standard_output(trace):
     result = run([WARPCHECK, "report", "--json", "/dev/stdout", trace])
     assert json.loads(result.stdout)["run"]["calls"] == 2
+
+
+def test_json_and_the_text_can_share_a_log(trace, tmp_path):
+    command = [WARPCHECK, "report", "--json", "/dev/stdout", trace]
+    run(["sh", "-c", '"$@" >log 2>&1', "sh", *command], cwd=tmp_path)
+    apart = run(command, cwd=tmp_path)
+    assert (tmp_path / "log").read_text() == apart.stdout + apart.stderr

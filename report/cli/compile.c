@@ -22,21 +22,19 @@ bool is_cuda_source(const char *path)
     return suffix && strcmp(suffix, SUFFIX) == 0;
 }
 
-static const char *nvcc_in(struct arena *arena, const char *folder, const char *below)
+static const char *nvcc_in(struct arena *arena, const char *toolkit)
 {
-    const char *path = folder && *folder ? arena_format(arena, "%s%s/nvcc", folder, below) : NULL;
+    const char *path = toolkit && *toolkit ? arena_format(arena, "%s/bin/nvcc", toolkit) : NULL;
     return path && access(path, X_OK) == 0 ? path : NULL;
 }
 
 static const char *find_nvcc(struct arena *arena)
 {
     const char *chosen = getenv("CUDACXX");
-    const char *search = getenv("PATH");
-    const char *found = chosen && *chosen ? chosen : nvcc_in(arena, getenv("CUDA_HOME"), "/bin");
-    for (char *rest = search ? arena_format(arena, "%s", search) : NULL; rest && !found;)
-        found = nvcc_in(arena, strsep(&rest, ":"), "");
-    found = found ? found : nvcc_in(arena, "/usr/local/cuda", "/bin");
-    return found ? found : nvcc_in(arena, BUILD_TOOLKIT, "/bin");
+    const char *found = chosen && *chosen ? chosen : nvcc_in(arena, getenv("CUDA_HOME"));
+    found = found ? found : program_find(arena, "nvcc");
+    found = found ? found : nvcc_in(arena, "/usr/local/cuda");
+    return found ? found : nvcc_in(arena, BUILD_TOOLKIT);
 }
 
 /* Whether one of the user's flags begins with one of these. The list ends with NULL. */

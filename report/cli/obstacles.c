@@ -1,32 +1,11 @@
 #include "report/cli/obstacles.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "report/cli/program.h"
 #include "report/symbols/elf_file.h"
-
-static bool is_program(const char *path)
-{
-    struct stat status;
-    return access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
-static const char *find_in_path(struct arena *arena, const char *program)
-{
-    const char *folders = getenv("PATH");
-    if (strchr(program, '/') || !folders)
-        return program;
-    char *rest = arena_format(arena, "%s", folders);
-    for (const char *folder; (folder = strsep(&rest, ":"));) {
-        const char *path = arena_format(arena, "%s/%s", *folder ? folder : ".", program);
-        if (is_program(path))
-            return path;
-    }
-    return "";
-}
 
 static bool gains_privileges(const char *path)
 {
@@ -51,7 +30,9 @@ static bool is_loaded_dynamically(Elf *elf)
 
 struct obstacle obstacle_to_preloading(struct arena *arena, const char *program)
 {
-    const char *path = find_in_path(arena, program);
+    const char *path = program_find(arena, program);
+    if (!path)
+        return (struct obstacle){0};
     struct obstacle found = {0};
     struct stat status;
     if (gains_privileges(path))

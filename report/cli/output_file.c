@@ -10,22 +10,26 @@
 #include <unistd.h>
 
 #include "report/base/escape.h"
-#include "report/cli/compile.h"
+#include "report/symbols/paths.h"
 #include "trace/encoding.h"
 
 /* Where a path leads. */
 struct target {
     const char *path; /* past symbolic links */
     bool exists;
-    bool is_stream; /* a pipe, a device or our own stdout: appended to, never replaced */
+    bool is_stream; /* a pipe, a device or our own stdout: written to, never replaced */
+    int descriptor; /* of our own stdout or stderr, if it is one of them; else 0 */
     mode_t mode;
 };
 
-static bool is_open_as(const struct stat *file, int descriptor)
+static int standard_descriptor_of(const struct stat *file)
 {
     struct stat open_file;
-    return fstat(descriptor, &open_file) == 0 && open_file.st_dev == file->st_dev &&
-           open_file.st_ino == file->st_ino;
+    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fstat(descriptor, &open_file) == 0 && open_file.st_dev == file->st_dev &&
+            open_file.st_ino == file->st_ino)
+            return descriptor;
+    return 0;
 }
 
 /* False, with errno, if its folder does not exist. */
@@ -43,8 +47,8 @@ static bool resolve(struct arena *arena, const char *path, struct target *target
     }
     if (target->exists) {
         target->mode = file.st_mode & 0777;
-        target->is_stream = !S_ISREG(file.st_mode) || is_open_as(&file, STDOUT_FILENO) ||
-                            is_open_as(&file, STDERR_FILENO);
+        target->descriptor = standard_descriptor_of(&file);
+        target->is_stream = target->descriptor || !S_ISREG(file.st_mode);
         if (target->is_stream)
             return true;
     }
@@ -69,6 +73,8 @@ static int create_temporary(struct arena *arena, const struct target *target, ch
 /* As when the option's value was forgotten, and it took the next word. */
 static bool is_program_or_trace(const char *path)
 {
+    if (path_matches(path, (const char *const[]){"*.cu", "*.cuh", NULL}))
+        return true;
     char start[sizeof TRACE_MAGIC] = "";
     FILE *file = fopen(path, "rbe");
     if (!file)
@@ -84,11 +90,12 @@ static bool check_target(struct arena *arena, const char *path, struct target *t
 {
     if (strcmp(path, "-") == 0)
         return complain("an output needs a file's name; for standard output, give /dev/stdout");
-    if (!resolve(arena, path, target) || (target->exists && access(path, W_OK) != 0))
+    if (!resolve(arena, path, target) ||
+        (target->exists && !target->descriptor && access(path, W_OK) != 0))
         return complain("cannot write %s: %s", path, strerror(errno));
     if (target->is_stream)
         return true;
-    if (target->exists && (is_cuda_source(path) || is_program_or_trace(path)))
+    if (target->exists && (is_program_or_trace(path)))
         return complain("will not replace %s with a report: it is a program or a trace", path);
     char *temporary;
     int file = create_temporary(arena, target, &temporary);
@@ -164,11 +171,18 @@ static bool replace_undisturbed(struct report *report, format_function *format,
     return is_replaced;
 }
 
+/* Opened again, a log would have two positions, and the text would overwrite this output. A socket
+ * or another user's pipe could not be opened at all. */
+static FILE *open_stream(const struct target *target)
+{
+    return target->descriptor ? fdopen(dup(target->descriptor), "w") : fopen(target->path, "ae");
+}
+
 bool output_file_write(const char *path, format_function *format, struct report *report)
 {
     struct target target;
     if (resolve(&report->arena, path, &target) &&
-        (target.is_stream ? print_and_close(report, format, fopen(path, "ae"), &target)
+        (target.is_stream ? print_and_close(report, format, open_stream(&target), &target)
                           : replace_undisturbed(report, format, &target)))
         return true;
     return complain("cannot write %s: %s", path, strerror(errno));

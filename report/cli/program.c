@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,6 +34,21 @@ void signals_release(const struct held_signals *signals)
     /* That nobody read the report is no reason to lose the program's status. */
     signal(SIGPIPE, SIG_IGN);
     restore(signals);
+}
+
+const char *program_find(struct arena *arena, const char *name)
+{
+    if (strchr(name, '/'))
+        return name;
+    const char *folders = getenv("PATH");
+    char *rest = folders ? arena_format(arena, "%s", folders) : NULL;
+    for (const char *folder; (folder = strsep(&rest, ":"));) {
+        const char *path = arena_format(arena, "%s/%s", *folder ? folder : ".", name);
+        struct stat status;
+        if (access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+            return path;
+    }
+    return NULL;
 }
 
 /* Returns 0, or the errno of a failed exec, which comes back through a pipe that exec closes. */

@@ -5,6 +5,8 @@
 #include <signal.h>
 #include <stdbool.h>
 
+#include "report/base/memory.h"
+
 struct held_signals {
     sigset_t held;
     sigset_t earlier_mask;
@@ -16,6 +18,9 @@ void signals_hold(struct held_signals *signals);
 
 /* Delivers those that came after the program had ended. */
 void signals_release(const struct held_signals *signals);
+
+/* The file that a shell would run for this name, or NULL if PATH has none. */
+const char *program_find(struct arena *arena, const char *name);
 
 /* Runs it with the earlier signal state, and passes on what is sent to this command. Sets the
  * status as a shell gives it. Complains and returns false if the program could not be started. */

@@ -64,17 +64,12 @@ static const char *find_shim(struct run *run)
     return NULL;
 }
 
-/* The shim goes before any CUDA runtime, but AddressSanitizer insists on coming first. */
-static const char *preload_list(struct arena *arena, const char *shim)
+/* To a variable that holds a list with colons. */
+static bool prepend(struct arena *arena, const char *variable, const char *item)
 {
-    const char *others = getenv("LD_PRELOAD");
-    if (!others || !*others)
-        return shim;
-    int first_length = (int)strcspn(others, " :");
-    const char *first = arena_format(arena, "%.*s", first_length, others);
-    if (strstr(first, "libasan") || strstr(first, "libclang_rt.asan"))
-        return arena_format(arena, "%s:%s%s", first, shim, others + first_length);
-    return arena_format(arena, "%s:%s", shim, others);
+    const char *others = getenv(variable);
+    const char *list = others && *others ? arena_format(arena, "%s:%s", item, others) : item;
+    return setenv(variable, list, true) == 0;
 }
 
 static const char *recording_options(const struct run *run)
@@ -133,7 +128,11 @@ static bool prepare(struct run *run)
     if (!run->trace_folder)
         return false;
     run->id = new_run_id(run->arena);
-    if (setenv("LD_PRELOAD", preload_list(run->arena, shim), true) == 0 &&
+    /* AddressSanitizer stops if a library comes before it. The shim waives that too, but not for a
+     * program with default options of its own, as CUDA's need for protect_shadow_gap=0 makes usual.
+     */
+    if (prepend(run->arena, "LD_PRELOAD", shim) &&
+        prepend(run->arena, "ASAN_OPTIONS", "verify_asan_link_order=0") &&
         setenv(OPTIONS_VARIABLE, recording_options(run), true) == 0 &&
         setenv(RUN_VARIABLE, run->id, true) == 0)
         return true;

@@ -6,7 +6,7 @@
 
 #define MOST_ROWS 14
 
-/* timeline.js has the same order. */
+/* page/history.js has the same order. */
 enum span_kind {
     SPAN_KERNEL,
     SPAN_COPY,
