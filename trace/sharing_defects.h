@@ -32,7 +32,7 @@ enum {
     TRACE_RACE_SEQUENCE = 0, /* enum trace_sequence */
     TRACE_RACE_CAUSE,        /* enum trace_race_cause */
 
-    TRACE_UNWRITTEN_USE = 0, /* enum trace_use */
+    TRACE_UNWRITTEN_USE = 0, /* enum trace_unwritten_use */
 
     TRACE_LOST_STRIDE = 0, /* of that step, in elements */
 };
@@ -50,12 +50,12 @@ enum trace_race_cause {
     TRACE_RACE_UNFENCED_RELEASE, /* the same, but it carried no order: no fence came before it */
 };
 
-enum trace_use {
-    TRACE_USE_ATOMIC,
-    TRACE_USE_BRANCH,
-    TRACE_USE_ADDRESS,
-    TRACE_USE_RESULT, /* something computed from it goes to global memory */
-    TRACE_USES,
+enum trace_unwritten_use {
+    TRACE_UNWRITTEN_IN_ATOMIC,
+    TRACE_UNWRITTEN_IN_BRANCH,
+    TRACE_UNWRITTEN_IN_ADDRESS,
+    TRACE_UNWRITTEN_IN_RESULT, /* something computed from it goes to global memory */
+    TRACE_UNWRITTEN_USES,
 };
 
 #endif

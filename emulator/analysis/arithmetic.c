@@ -37,7 +37,7 @@ static enum trace_profile_kind function_with_constant(const struct ptx_operand *
 enum trace_profile_kind math_function_of(const struct ptx_statement *statement, bool *is_double)
 {
     *is_double = strstr(statement->mnemonic, ".f64");
-    if (statement_is(statement, "div.rn") || statement_is(statement, "rcp.rn"))
+    if (IS_ONE_OF(statement, "div.rn", "rcp.rn"))
         return TRACE_PROFILE_DIVISION;
     if (statement_is(statement, "sqrt.rn"))
         return TRACE_PROFILE_ROOT;
@@ -49,11 +49,8 @@ enum trace_profile_kind math_function_of(const struct ptx_statement *statement, 
 
 bool is_fp64_arithmetic(const struct ptx_statement *statement)
 {
-    static const char *const names[] = {"add", "sub", "mul", "fma", "mad", "div", "rcp", "sqrt"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (statement_is(statement, names[i]))
-            return strstr(statement->mnemonic, ".f64");
-    return false;
+    return IS_ONE_OF(statement, "add", "sub", "mul", "fma", "mad", "div", "rcp", "sqrt") &&
+           strstr(statement->mnemonic, ".f64");
 }
 
 static uint8_t sources_of(const struct value *value, uint8_t *memo, unsigned depth)

@@ -11,17 +11,12 @@ static void link_steps(struct arena *arena, struct step *from, struct step *to)
 
 static bool is_barrier(const struct ptx_statement *statement)
 {
-    return (statement_is(statement, "bar") || statement_is(statement, "barrier")) &&
-           !statement_is(statement, "bar.warp");
+    return IS_ONE_OF(statement, "bar", "barrier") && !statement_is(statement, "bar.warp");
 }
 
 static bool is_sync(const struct ptx_statement *statement)
 {
-    static const char *const names[] = {"bar", "barrier", "shfl", "vote", "match", "redux"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (statement_is(statement, names[i]))
-            return true;
-    return false;
+    return IS_ONE_OF(statement, "bar", "barrier", "shfl", "vote", "match", "redux");
 }
 
 static void link_targets(const struct dataflow *dataflow, struct arena *arena, struct step *branch,
@@ -59,9 +54,8 @@ static void connect_function(const struct dataflow *dataflow, struct arena *aren
     for (size_t i = dataflow->first_steps[function]; i < end; i++) {
         struct step *step = &dataflow->steps[i];
         const struct ptx_statement *statement = step->statement;
-        bool branches = statement_is(statement, "bra") || statement_is(statement, "brx");
-        bool leaves = branches || statement_is(statement, "ret") ||
-                      statement_is(statement, "exit") || statement_is(statement, "trap");
+        bool branches = IS_ONE_OF(statement, "bra", "brx");
+        bool leaves = branches || IS_ONE_OF(statement, "ret", "exit", "trap");
         if (branches)
             link_targets(dataflow, arena, step, statement->operands, statement->operand_count,
                          function);

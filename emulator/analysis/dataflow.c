@@ -1,14 +1,5 @@
 #include "emulator/analysis/dataflow.h"
 
-#include <string.h>
-
-bool statement_is(const struct ptx_statement *statement, const char *prefix)
-{
-    size_t length = strlen(prefix);
-    return strncmp(statement->mnemonic, prefix, length) == 0 &&
-           (statement->mnemonic[length] == '\0' || statement->mnemonic[length] == '.');
-}
-
 bool statement_has_line(const struct ptx_statement *statement)
 {
     return statement->place && statement->place->line;

@@ -4,6 +4,7 @@
 #ifndef EMULATOR_ANALYSIS_DATAFLOW_H
 #define EMULATOR_ANALYSIS_DATAFLOW_H
 
+#include "emulator/analysis/opcodes.h"
 #include "emulator/module.h"
 
 enum origin_kind {
@@ -120,8 +121,6 @@ const struct dataflow *dataflow_of(struct engine_kernel *kernel);
 /* NULL if the statement is not the kernel's. */
 struct step *step_of(const struct dataflow *dataflow, const struct ptx_statement *statement);
 
-/* Whether the statement's opcode, with the modifiers that are given, is this: "ld", "div.rn". */
-bool statement_is(const struct ptx_statement *statement, const char *prefix);
 bool statement_has_line(const struct ptx_statement *statement);
 
 /* control_flow.c. False also when there is no memory to find out. */

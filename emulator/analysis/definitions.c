@@ -6,8 +6,8 @@
 struct reader {
     struct dataflow *dataflow;
     struct arena *arena;
-    struct value ***by_symbol; /* by symbol number, which starts at 1, then by the index in a range
-                                  of registers */
+    /* By symbol number, which starts at 1, then by the index in a range of registers. */
+    struct value ***by_symbol;
     const struct function *function;
     struct step *step;
     struct definition draft;

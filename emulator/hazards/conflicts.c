@@ -1,7 +1,7 @@
 /* Judges a touch against the older ones in its line. */
 #include <string.h>
 
-#include "emulator/hazards/definedness.h"
+#include "emulator/hazards/low_bits.h"
 #include "emulator/hazards/races.h"
 #include "trace/sharing_defects.h"
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "emulator/arena.h"
+#include "emulator/hazards/low_bits.h"
 
 enum {
     WORD_BITS = 64,

@@ -51,9 +51,4 @@ static inline uint64_t definedness_bytes(uint64_t size)
     return sizeof(struct definedness) + (size / 64 + 2) * sizeof(uint64_t);
 }
 
-static inline uint64_t low_bits(unsigned count)
-{
-    return count < 64 ? (1ULL << count) - 1 : UINT64_MAX;
-}
-
 #endif

@@ -108,7 +108,7 @@ static void trace_pointer(struct study *study, const struct ptx_statement *state
     struct value marks = {.is_written_through = true};
     if (IS_ONE_OF(statement, "ld", "ldu", "atom", "shfl") || last->kind == PTX_VECTOR)
         trace_loaded_pointer(study, statement, element);
-    else if (is_opcode(statement, "mad"))
+    else if (statement_is(statement, "mad"))
         mark(study, statement, last, marks);
     else if (IS_ONE_OF(statement, "mov", "cvta", "add", "sub", "and", "or", "xor", "selp"))
         for (size_t i = 1; i < statement->operand_count && i < 3; i++)
@@ -137,7 +137,7 @@ static void note_uses(struct study *study, const struct ptx_statement *statement
         if (i > 0 || statement->operands[i].kind == PTX_ADDRESS)
             mark(study, statement, &statement->operands[i], (struct value){.is_used = true});
     /* With -G, an atomic is a call. */
-    if (is_opcode(statement, "st.param") && statement->operand_count == 2)
+    if (statement_is(statement, "st.param") && statement->operand_count == 2)
         mark(study, statement, &statement->operands[1],
              (struct value){.last_update = statement->number + 1});
 }
@@ -216,7 +216,7 @@ static struct site_facts facts_of(struct study *study, const struct site *site)
         site->ordering.semantics <= SEMANTICS_RELAXED && !strstr(statement->mnemonic, ".relaxed");
     if (site->kind == SITE_LOAD)
         facts.observes = role_is_strong(facts.role);
-    else if (is_opcode(statement, "atom"))
+    else if (statement_is(statement, "atom"))
         facts.observes = statement->operands->kind != PTX_NAME ||
                          value_of(study, statement, statement->operands)->is_used;
     return facts;

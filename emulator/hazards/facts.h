@@ -2,7 +2,7 @@
 #ifndef EMULATOR_HAZARDS_FACTS_H
 #define EMULATOR_HAZARDS_FACTS_H
 
-#include "emulator/hazards/opcodes.h"
+#include "emulator/analysis/opcodes.h"
 #include "emulator/module.h"
 
 /* Accesses with one role conflict with the same others. */

@@ -25,8 +25,8 @@ struct touch {
     uint8_t origin;
     uint8_t pitch;
     uint8_t role; /* enum role */
-    uint8_t
-        spread; /* the distance to an older touch in the same role, which this one complements */
+    /* The distance to an older touch in the same role, which this one complements. */
+    uint8_t spread;
     bool is_signal; /* a volatile write after a fence */
     bool spans_warps;
 };

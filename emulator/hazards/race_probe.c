@@ -1,7 +1,7 @@
 /* Finds data races in shared and global memory. */
 #include <string.h>
 
-#include "emulator/hazards/definedness.h"
+#include "emulator/hazards/low_bits.h"
 #include "emulator/hazards/races.h"
 
 static bool hears(const struct site *site, enum ptx_space space, bool is_resting)

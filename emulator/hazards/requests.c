@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "emulator/hazards/definedness.h"
+#include "emulator/hazards/low_bits.h"
 #include "emulator/hazards/races.h"
 #include "emulator/instructions/lanes.h"
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "emulator/hazards/definedness.h"
+#include "emulator/hazards/low_bits.h"
 
 enum {
     STACK_WORD = sizeof(uint64_t),

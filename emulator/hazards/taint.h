@@ -53,7 +53,7 @@ void taint_clear(const struct warp *warp, struct warp_taints *taints, slot place
 /* tracer.c. Runs an instruction in place of its handler. */
 void trace_instruction(struct warp *warp, const struct instruction *instruction);
 void report_use(struct warp *warp, const struct ptx_statement *statement, unsigned lane,
-                struct origin origin, enum trace_use use, unsigned count);
+                struct origin origin, enum trace_unwritten_use use, unsigned count);
 
 /* unwritten_probe.c */
 struct warp_taints *taints_of(const struct warp *warp);

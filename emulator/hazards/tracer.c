@@ -1,6 +1,6 @@
 /* Runs the instructions of a warp that holds unwritten values. Where it cannot follow one, it drops
  * the taint: a miss, and never a false alarm. */
-#include "emulator/hazards/opcodes.h"
+#include "emulator/analysis/opcodes.h"
 #include "emulator/hazards/taint.h"
 #include "emulator/instructions/wide.h"
 #include "emulator/probes/defects.h"
@@ -14,7 +14,7 @@ struct operands {
 };
 
 void report_use(struct warp *warp, const struct ptx_statement *statement, unsigned lane,
-                struct origin origin, enum trace_use use, unsigned count)
+                struct origin origin, enum trace_unwritten_use use, unsigned count)
 {
     struct party reader = party_accessing(warp, lane, origin.site);
     reader.thread = origin.thread;
@@ -30,7 +30,7 @@ void report_use(struct warp *warp, const struct ptx_statement *statement, unsign
 }
 
 static void use_up(struct warp *warp, const struct instruction *instruction, slot place,
-                   enum trace_use use)
+                   enum trace_unwritten_use use)
 {
     struct warp_taints *taints = taints_of(warp);
     uint32_t lanes = tainted_lanes(warp, taints, place) & warp->lanes;
@@ -105,7 +105,7 @@ static bool only_moves_bits(const struct ptx_statement *statement)
 {
     if (IS_ONE_OF(statement, "wmma.load", "wmma.store", "ldmatrix", "stmatrix", "movmatrix"))
         return true;
-    if (is_opcode(statement, "cvt"))
+    if (statement_is(statement, "cvt"))
         return !strchr(statement->mnemonic, 'f');
     return IS_ONE_OF(statement, "mov", "ld", "ldu", "st", "selp", "shfl", "prmt", "and", "or",
                      "lop3", "bfi", "bfe", "shl", "shr", "shf");
@@ -161,7 +161,7 @@ static void propagate(struct warp *warp, struct warp_taints *taints,
     instruction->run(warp, instruction);
 
     /* One sample of garbage says little about a comparison. */
-    bool compares = is_opcode(statement, "setp") &&
+    bool compares = statement_is(statement, "setp") &&
                     (operands.in[0] <= 0 || lane_size_of(warp, operands.in[0]) > 0);
     bool copies = only_moves_bits(statement), shifts = IS_ONE_OF(statement, "shl", "shr");
     for (size_t i = 0; i < operands.outputs; i++) {
@@ -280,20 +280,20 @@ void trace_instruction(struct warp *warp, const struct instruction *instruction)
     }
 
     if (lanes && instruction->form >= FORM_BRANCH)
-        use_up(warp, instruction, instruction->in[0], TRACE_USE_BRANCH);
+        use_up(warp, instruction, instruction->in[0], TRACE_UNWRITTEN_IN_BRANCH);
     else if (lanes && site)
-        use_up(warp, instruction, instruction->in[0], TRACE_USE_ADDRESS);
+        use_up(warp, instruction, instruction->in[0], TRACE_UNWRITTEN_IN_ADDRESS);
     for (size_t i = 1; lanes && site && site->kind == SITE_ATOMIC && i < MAX_INPUTS; i++)
-        use_up(warp, instruction, instruction->in[i], TRACE_USE_ATOMIC);
+        use_up(warp, instruction, instruction->in[i], TRACE_UNWRITTEN_IN_ATOMIC);
     for (size_t i = 0; i < MAX_OUTPUTS; i++)
         taint_clear(warp, taints, instruction->out[i], warp->lanes);
 
     if (instruction->form == FORM_PAUSE && instruction->detail &&
-        is_opcode(instruction->statement, "call")) {
+        statement_is(instruction->statement, "call")) {
         trace_call(warp, instruction);
         return;
     }
-    if (instruction->form == FORM_JUMP && is_opcode(instruction->statement, "ret"))
+    if (instruction->form == FORM_JUMP && statement_is(instruction->statement, "ret"))
         trace_return(warp);
     instruction->run(warp, instruction);
 }

@@ -1,6 +1,7 @@
 /* Keeps track of which bytes kernels have written, and taints what they load from the others. */
+#include "emulator/analysis/opcodes.h"
 #include "emulator/hazards/definedness.h"
-#include "emulator/hazards/opcodes.h"
+#include "emulator/hazards/low_bits.h"
 #include "emulator/hazards/taint.h"
 #include "emulator/probes/defects.h"
 #include "emulator/probes/probes.h"
@@ -248,7 +249,7 @@ static void store_element(const struct visit *visit, slot place, unsigned offset
         if (access->space == PTX_SHARED)
             keep_origin(visit, address, size, taint.origin);
         else if (!has_reported && is_use)
-            report_use(warp, access->site->statement, lane, taint.origin, TRACE_USE_RESULT,
+            report_use(warp, access->site->statement, lane, taint.origin, TRACE_UNWRITTEN_IN_RESULT,
                        count_lanes(lanes));
         else if (!has_reported)
             report_copy(visit, lane, taint.origin);
@@ -275,7 +276,7 @@ static void update_atomically(const struct visit *visit)
         report_use(
             visit->warp, access->site->statement, first_lane(lanes),
             origin_at(visit, first_lane(lanes), __builtin_ctzll(gaps_of(visit, first_lane(lanes)))),
-            TRACE_USE_ATOMIC, count_lanes(lanes));
+            TRACE_UNWRITTEN_IN_ATOMIC, count_lanes(lanes));
     mark_written(visit);
 }
 

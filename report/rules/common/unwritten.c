@@ -26,7 +26,8 @@ static const struct defect *copy_behind(const struct check *check, const struct 
 
 static bool stands(const struct check *check, const struct defect *use, enum trace_space space)
 {
-    if (use->record.space != space || use->record.values[TRACE_UNWRITTEN_USE] >= TRACE_USES ||
+    if (use->record.space != space ||
+        use->record.values[TRACE_UNWRITTEN_USE] >= TRACE_UNWRITTEN_USES ||
         is_a_symptom(check->process, use))
         return false;
     FOR_EACH_DEFECT (grid, check, TRACE_DEFECT_SHORT_GRID)
@@ -38,12 +39,13 @@ static bool stands(const struct check *check, const struct defect *use, enum tra
 
 static void describe(struct report *report, struct finding *finding, const struct defect *use)
 {
-    static const char *const consequences[TRACE_USES] = {
-        [TRACE_USE_ATOMIC] = "goes into an atomic",
-        [TRACE_USE_BRANCH] = "decides a branch",
-        [TRACE_USE_ADDRESS] = "goes into an address",
-        [TRACE_USE_RESULT] = "goes into a result that is stored"};
-    static const char *const names[TRACE_USES] = {"atomic", "branch", "address", "result"};
+    static const char *const consequences[TRACE_UNWRITTEN_USES] = {
+        [TRACE_UNWRITTEN_IN_ATOMIC] = "goes into an atomic",
+        [TRACE_UNWRITTEN_IN_BRANCH] = "decides a branch",
+        [TRACE_UNWRITTEN_IN_ADDRESS] = "goes into an address",
+        [TRACE_UNWRITTEN_IN_RESULT] = "goes into a result that is stored"};
+    static const char *const names[TRACE_UNWRITTEN_USES] = {"atomic", "branch", "address",
+                                                            "result"};
     const struct trace_defect *record = &use->record;
     uint64_t kind = record->values[TRACE_UNWRITTEN_USE];
     const char *line =
