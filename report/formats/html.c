@@ -31,10 +31,9 @@ static void abridge(json_t *finding)
     json_put(finding, "is_abridged", json_true());
 }
 
-/* Keeps as many of a list's items as fit, and counts the others in `left_out`. */
-static void fit(struct pool *pool, json_t *parent, const char *key, size_t room, json_t *left_out)
+/* Keeps as many of a list's items as fit, and returns how many it has left out. */
+static size_t fit(struct pool *pool, json_t *list, size_t room)
 {
-    json_t *list = json_object_get(parent, key);
     size_t count = json_array_size(list);
     size_t kept = 0;
     for (; kept < count && pool->bytes < room; kept++) {
@@ -42,9 +41,9 @@ static void fit(struct pool *pool, json_t *parent, const char *key, size_t room,
             abridge(json_array_get(list, kept));
         pool_add(pool, json_array_get(list, kept));
     }
-    json_put(left_out, key, json_count(count - kept));
-    for (; count > kept; count--)
-        json_array_remove(list, count - 1);
+    while (json_array_size(list) > kept)
+        json_array_remove(list, json_array_size(list) - 1);
+    return count - kept;
 }
 
 static void print_report(struct report *report, FILE *out)
@@ -55,16 +54,25 @@ static void print_report(struct report *report, FILE *out)
     json_t *counts = json_put_object(document, "counts");
     for (enum severity severity = SEVERITY_NOTE; severity <= SEVERITY_ERROR; severity++)
         json_put(counts, severity_name(severity), json_count(findings_count(report, severity)));
-    json_t *left_out = json_put_object(document, "left_out");
     json_t *run = json_object_get(document, "run");
-    json_put(document, "baseline", json_deep_copy(report->comparison));
-    fit(&pool, run, "not_checked", ROOM_FOR_RUN / 3, left_out);
-    fit(&pool, json_object_get(document, "baseline"), "fixed", ROOM_FOR_RUN / 2, left_out);
-    fit(&pool, json_object_get(document, "baseline"), "not_rechecked", ROOM_FOR_RUN / 2, left_out);
-    fit(&pool, json_object_get(document, "baseline"), "kernels", ROOM_FOR_RUN * 2 / 3, left_out);
-    fit(&pool, run, "processes", ROOM_FOR_RUN, left_out);
-    fit(&pool, document, "kernels", ROOM_FOR_KERNELS, left_out);
-    fit(&pool, document, "findings", ROOM_FOR_FINDINGS, left_out);
+    json_t *baseline = json_deep_copy(report->comparison);
+    json_put(document, "baseline", baseline);
+    const struct {
+        const char *name;
+        json_t *items;
+        size_t room;
+    } lists[] = {
+        {"not_checked", json_object_get(run, "not_checked"), ROOM_FOR_RUN / 3},
+        {"fixed", json_object_get(baseline, "fixed"), ROOM_FOR_RUN / 2},
+        {"not_rechecked", json_object_get(baseline, "not_rechecked"), ROOM_FOR_RUN / 2},
+        {"moves", json_object_get(baseline, "kernels"), ROOM_FOR_RUN * 2 / 3},
+        {"processes", json_object_get(run, "processes"), ROOM_FOR_RUN},
+        {"kernels", json_object_get(document, "kernels"), ROOM_FOR_KERNELS},
+        {"findings", json_object_get(document, "findings"), ROOM_FOR_FINDINGS},
+    };
+    json_t *left_out = json_put_object(document, "left_out");
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        json_put(left_out, lists[i].name, json_count(fit(&pool, lists[i].items, lists[i].room)));
     pool_finish(&pool, document);
     json_decref(document);
 }

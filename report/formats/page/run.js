@@ -1,12 +1,12 @@
 // What ran, what was not checked, what has changed, and what a model made of it.
 
-const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const entries = (items) => element("ul", "entries", items.map((item) => element("li", "", item)));
 const hasRealGaps = report.run.not_checked.some((gap) => !gap.routine);
 
 function processName(process) {
   if (!process) return "a process";
-  return [process.rank && `rank ${process.rank}`, process.command[0]?.split("/").pop(), `pid ${process.pid}`].filter(Boolean).join(", ");
+  return [process.rank && `rank ${process.rank}`, process.command[0]?.split("/").pop(), process.pid && `pid ${process.pid}`].filter(Boolean).join(", ");
 }
 
 function fact(className, label, headline, remark) {
@@ -96,7 +96,7 @@ function showBaseline() {
       { heading: "Rule", value: (row) => row.rule },
       { heading: "Was at", value: (row) => place(row.location, true), cell: (_, value) => code(value) },
       { heading: "Now", value: (row) => row.state, cell: (row) => badge(row.state === "fixed" ? "good" : "", row.state) },
-    ], rows), leftOut("fixed"), movesTable(kernels));
+    ], rows), leftOut("fixed"), leftOut("not_rechecked"), movesTable(kernels), leftOut("moves"));
 }
 
 // A model's text keeps its line breaks.
@@ -118,10 +118,10 @@ function adviceItem(item, index) {
 }
 
 function showAdvice() {
-  const { model, summary, items = [], error } = report.llm ?? {};
+  const { model, summary, items = [], error, findings_sent: sent } = report.llm ?? {};
   const parts = [summary && prose(summary), ...items.map(adviceItem)].filter(Boolean);
   if (parts.length) {
-    if (items.some((item) => item.status)) byId("advice").firstChild.textContent = "A model's audit";
+    if (sent === undefined) byId("advice").firstChild.textContent = "A model's audit";
     showSection("advice", element("p", "muted", `In the words of ${model ?? "an unnamed model"}, a language model, which can be wrong.`),
       element("div", "panel", entries(parts)));
   } else if (error) {
