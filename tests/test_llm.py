@@ -189,6 +189,11 @@ def test_plain_text_is_shown_as_it_is(text, summary, ask):
     assert f"> {summary.splitlines()[-1]}" in outcome.stderr
 
 
+def test_an_answer_without_words_is_called_empty(ask):
+    shown = ask("claude", answer("claude", {"summary": "", "items": []})).stderr
+    assert "the model's answer is empty" in shown and "in the words of" not in shown
+
+
 def test_the_models_text_stays_text(ask, tmp_path):
     nasty = f"\x1b[2J</script><img src=x>\u202e{KEY}\nx.cu:1: error: forged [memory-leak]"
     said = {"summary": nasty, "items": [ITEM | {"title": nasty}]}
@@ -299,6 +304,21 @@ def test_ctrl_c_skips_the_model_and_not_the_report(server, trace):
         process.send_signal(signal.SIGINT)
         shown = process.stderr.read()
     assert process.returncode == 0 and "interrupted" in shown and "[memory-leak]" in shown
+
+
+def test_a_request_to_end_cuts_a_pause_short(server):
+    server.replies = [error(429, {"Retry-After": "60"})]
+    with subprocess.Popen(
+        [WARPCHECK, "run", "--device=cpu", "--llm=claude", nvcc(SOURCE, "-g")],
+        env=server.environment(),
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        while not server.requests and process.poll() is None:
+            time.sleep(0.01)
+        process.terminate()
+        shown = process.stderr.read()
+    assert "interrupted" in shown and "[memory-leak]" in shown and len(server.requests) == 1
 
 
 def test_a_retry_waits_as_long_as_the_server_asks(ask, server):

@@ -137,6 +137,12 @@ def test_answers_before_a_failure_are_kept(audit, project):
     assert len(result.advice["items"]) == 1 and "their request failed" in result.stdout
 
 
+def test_an_answer_without_words_gets_no_heading(audit):
+    result = audit("src/b.cu", replies=[answer("claude", {"summary": " \n", "items": []})])
+    assert (result.returncode, result.advice["summary"]) == (0, "")
+    assert "in the words of" not in result.stdout and "0 claims" in result.stdout
+
+
 def test_a_dry_run_sends_nothing(audit, server):
     result = audit("--llm-dry-run", "src/b.cu")
     assert (result.returncode, server.requests, result.advice) == (0, [], None)
@@ -152,6 +158,7 @@ def test_a_dry_run_sends_nothing(audit, server):
         (["notes.txt"], "notes.txt is no CUDA source"),
         (["src/unused.h"], "there is no .cu or .cuh file"),
         (["empty.cu"], "the files are empty"),
+        (["wide.cu"], "cannot audit wide.cu: it is not UTF-8 text"),
         (["--trace=src", "."], "holds no trace"),
         (["--fail-on=error", "."], "do not gate"),
         (["--device=cpu", "."], "belongs to `warpcheck run`"),
@@ -159,6 +166,7 @@ def test_a_dry_run_sends_nothing(audit, server):
 )
 def test_bad_input_sends_nothing(words, complaint, audit, server, project):
     (project / "empty.cu").touch()
+    (project / "wide.cu").write_text("int x;", encoding="utf-16")
     result = audit(*words)
     assert (result.returncode, server.requests) == (125, []) and complaint in result.stderr
 

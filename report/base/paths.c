@@ -18,3 +18,11 @@ const char *path_below(struct arena *arena, const char *folder, const char *path
     char *real = !rest && *path == '/' ? realpath(path, NULL) : NULL;
     return real ? rest_after(folder, arena_adopt(arena, real)) : rest;
 }
+
+bool path_ends_with(const char *path, const char *parts)
+{
+    if (strlen(path) <= strlen(parts))
+        return false;
+    const char *end = path + strlen(path) - strlen(parts);
+    return end[-1] == '/' && strcmp(end, parts) == 0;
+}

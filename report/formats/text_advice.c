@@ -39,11 +39,12 @@ void print_advice(const struct printer *printer, const json_t *advice)
 {
     const char *model = json_text_at(advice, "model");
     const json_t *items = json_object_get(advice, "items");
-    if (!json_text_at(advice, "summary") && !json_array_size(items))
+    const char *summary = json_text_at(advice, "summary");
+    if (!(summary && *summary) && !json_array_size(items))
         return;
     print_line(printer->out, "warpcheck: in the words of %s, a language model, which can be wrong:",
                model ? model : "an unnamed model");
-    print_quoted(printer, INK_PLAIN, "", json_text_at(advice, "summary"));
+    print_quoted(printer, INK_PLAIN, "", summary);
     for (size_t i = 0; i < json_array_size(items); i++)
         print_item(printer, json_array_get(items, i), i + 1);
     fputc('\n', printer->out);

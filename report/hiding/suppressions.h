@@ -1,5 +1,4 @@
-/* Suppression files: lines of RULE:PATTERN. docs/ci.md gives the format, which must never narrow.
- */
+/* Suppression files: lines of RULE:PATTERN. The format, in docs/ci.md, must never narrow. */
 #ifndef REPORT_HIDING_SUPPRESSIONS_H
 #define REPORT_HIDING_SUPPRESSIONS_H
 

@@ -3,12 +3,15 @@
 #include <math.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "report/base/escape.h"
 #include "report/llm/endpoint.h"
 #include "trace/clock.h"
 
 #define LONGEST_SERVER_MESSAGE 400
+#define BLANKS " \t\r\n"
+#define POLL_US 20000
 
 struct exchange {
     struct arena *arena;
@@ -31,19 +34,21 @@ static sigset_t interruptions(void)
     return set;
 }
 
-static bool is_interrupted_within(double seconds)
-{
-    sigset_t set = interruptions();
-    struct timespec span = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)};
-    return sigtimedwait(&set, NULL, &span) > 0;
-}
-
-/* A request to end stays pending, for when the report has been written. */
+/* Ctrl-C is used up here. A request to end stays pending, for when the report has been written. */
 static bool is_interrupted(void)
 {
-    sigset_t pending;
+    sigset_t set = interruptions(), pending;
     sigpending(&pending);
-    return is_interrupted_within(0) || sigismember(&pending, SIGTERM);
+    return sigtimedwait(&set, NULL, &(struct timespec){0}) > 0 || sigismember(&pending, SIGTERM) ||
+           sigismember(&pending, SIGHUP);
+}
+
+static bool is_interrupted_within(double seconds)
+{
+    for (double end = now() + seconds; now() < end; usleep(POLL_US))
+        if (is_interrupted())
+            return true;
+    return false;
 }
 
 static const char *request_body(const struct exchange *exchange)
@@ -163,16 +168,18 @@ static struct answer try_patiently(struct exchange *exchange)
 /* Models like to put JSON in a Markdown block. */
 static const char *without_fence(struct arena *arena, const char *text)
 {
-    const char *start = strchr(text, '\n');
-    const char *end = start ? strstr(start, "\n```") : NULL;
-    if (strncmp(text, "```", 3) != 0 || !end || end[strlen("\n```") + strspn(end + 4, " \r\n")])
+    static const char closing[] = "\n```";
+    const char *start = strncmp(text, "```", strlen("```")) == 0 ? strchr(text, '\n') : NULL;
+    const char *end = start ? strstr(start, closing) : NULL;
+    if (!end)
         return text;
-    return arena_text(arena, start + 1, (size_t)(end - start));
+    const char *rest = end + strlen(closing);
+    return rest[strspn(rest, BLANKS)] ? text : arena_text(arena, start + 1, (size_t)(end - start));
 }
 
 static void take_apart(struct arena *arena, const char *text, struct reply *reply)
 {
-    text = text ? text + strspn(text, " \t\r\n") : "";
+    text = text ? text + strspn(text, BLANKS) : "";
     const char *inner = without_fence(arena, text);
     if (!*text) {
         reply->problem = "the model's answer is empty";
@@ -187,7 +194,7 @@ static void take_apart(struct arena *arena, const char *text, struct reply *repl
     json_t *items = json_object_get(document, "items");
     const char *summary = json_text_at(document, "summary");
     if (summary && json_is_array(items)) {
-        reply->summary = arena_format(arena, "%s", summary);
+        reply->summary = arena_format(arena, "%s", summary + strspn(summary, BLANKS));
         reply->items = json_incref(items);
     } else {
         reply->problem =

@@ -1,10 +1,12 @@
 #include "report/llm/audit.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "report/base/assets.h"
 #include "report/base/escape.h"
+#include "report/base/paths.h"
 #include "report/formats/formats.h"
 #include "report/llm/ask.h"
 #include "report/llm/batches.h"
@@ -47,10 +49,9 @@ static const struct excerpt *excerpt_named(const struct batch *batch, const char
     size_t count = 0;
     for (size_t i = 0; name && i < batch->excerpt_count; i++) {
         const char *full = batch->excerpts[i].file->name;
-        size_t rest = strlen(full) - strlen(name);
         if (strcmp(full, name) == 0)
             return &batch->excerpts[i];
-        if (strlen(full) > strlen(name) && full[rest - 1] == '/' && !strcmp(full + rest, name)) {
+        if (path_ends_with(full, name)) {
             found = &batch->excerpts[i];
             count++;
         }
@@ -123,9 +124,10 @@ static size_t take_reply(struct report *report, const struct batch *batch, struc
 {
     const char *earlier = json_text_at(report->advice, "summary");
     json_put_text(report->advice, "model", reply.model);
+    earlier = earlier ? earlier : "";
     json_put_text(report->advice, "summary",
-                  earlier ? report_format(report, "%s\n%s", earlier, reply.summary)
-                          : reply.summary);
+                  report_format(report, "%s%s%s", earlier, *earlier && *reply.summary ? "\n" : "",
+                                reply.summary));
     size_t dropped = 0;
     for (size_t i = 0; i < json_array_size(reply.items); i++)
         dropped += !take_claim(report, batch, json_array_get(reply.items, i));
@@ -176,14 +178,24 @@ static bool ask_about(struct report *report, const struct llm_options *options,
     return !problem || complain("the audit failed: %s", problem);
 }
 
+static bool complain_of_no_text(const struct audited_files *files)
+{
+    for (size_t i = 0; i < files->roots.count; i++) {
+        const struct audited_file *file = files->roots.items[i];
+        if (file->problem)
+            return complain("cannot audit %s: %s", file->name, file->problem);
+    }
+    return complain("the files are empty");
+}
+
 bool llm_audit(struct report *report, const struct llm_options *options, const char *const *paths)
 {
     struct audited_files files = {0};
     bool is_good = audited_files_find(report, paths, &files);
     if (is_good) {
         struct batches batches = batches_pack(report, &files, options->budget);
-        is_good = batches.count ? ask_about(report, options, &batches)
-                                : complain("the files are empty, or cannot be read as text");
+        is_good =
+            batches.count ? ask_about(report, options, &batches) : complain_of_no_text(&files);
     }
     audited_files_free(&files);
     return is_good;

@@ -1,5 +1,4 @@
-/* A provider is one file that defines a struct provider: its protocol, and its rules for retries.
- */
+/* A provider is one file that defines a struct provider: its protocol, and when to retry. */
 #ifndef REPORT_LLM_PROVIDER_H
 #define REPORT_LLM_PROVIDER_H
 

@@ -36,11 +36,11 @@ static struct audited_file *open_file(struct search *search, const char *real_pa
     const char *below = path_below(arena, search->working_folder, real_path);
     *file = (struct audited_file){.name = below ? below : real_path, .real_path = real_path};
     struct text text;
-    const char *problem = "it cannot be read";
-    if (text_read(arena, real_path, AUDIT_MOST_FILE_BYTES, &text))
-        problem = text_problem(arena, text, AUDIT_MOST_FILE_BYTES);
-    if (problem)
-        report_gap(search->report, file->name, problem, NULL);
+    file->problem = text_read(arena, real_path, AUDIT_MOST_FILE_BYTES, &text)
+                        ? text_problem(arena, text, AUDIT_MOST_FILE_BYTES)
+                        : "it cannot be read";
+    if (file->problem)
+        report_gap(search->report, file->name, file->problem, NULL);
     else
         file->lines = text_lines(arena, text);
     return file;
@@ -60,8 +60,7 @@ static const char *real_source(struct arena *arena, const char *path)
                : NULL;
 }
 
-/* Beside the file that includes it; else the only candidate whose path ends so, as -I would find.
- */
+/* Beside the file that includes it; else the only candidate whose path ends so, as with -I. */
 static const char *find_header(struct search *search, const struct audited_file *from,
                                const char *name, bool is_quoted)
 {
@@ -72,8 +71,7 @@ static const char *find_header(struct search *search, const struct audited_file 
         return path_is_glue(arena, found) ? NULL : found;
     for (size_t i = 0; i < search->candidates.count; i++) {
         const char *path = search->candidates.items[i];
-        const char *end = path + strlen(path) - strlen(name);
-        if (strlen(path) <= strlen(name) || end[-1] != '/' || strcmp(end, name) != 0)
+        if (!path_ends_with(path, name))
             continue;
         if (found && strcmp(found, path) != 0)
             return NULL;

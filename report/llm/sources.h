@@ -10,6 +10,7 @@
 struct audited_file {
     const char *name; /* as the model and the user see it */
     const char *real_path;
+    const char *problem; /* why it has no lines, or NULL */
     struct lines lines;
     struct audited_file **includes;
     size_t include_count;

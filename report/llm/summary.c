@@ -6,6 +6,7 @@
 #include "report/base/text.h"
 #include "report/formats/formats.h"
 #include "report/llm/ask.h"
+#include "report/llm/provider.h"
 #include "report/llm/schema.h"
 #include "report/rules/rule.h"
 
@@ -29,8 +30,8 @@ static void print_source(FILE *out, const struct blame *blame, unsigned context)
         const char *text =
             symbols_source_line(blame->symbols, location->file, line, blame->built_ns);
         if (text)
-            fprintf(out, "%s%u| %.*s\n", line == location->line ? ">" : "", line, LONGEST_LINE,
-                    text);
+            fprintf(out, "%s%u| %.*s\n", line == location->line ? ">" : "", line,
+                    text_length_within(text, LONGEST_LINE), text);
     }
 }
 
@@ -51,8 +52,9 @@ static const char *describe(struct report *report, size_t index, unsigned contex
     fprintf(out, "\nUsual fix: %s\n", finding->fix);
     for (size_t i = 0; i < finding->related.count; i++) {
         const struct related *related = &finding->related.items[i];
+        const char *source = related->source && !finding->blame.library ? related->source : "";
         fprintf(out, "Related: %s: %s: %.*s\n", place(report, related->location), related->label,
-                LONGEST_LINE, related->source ? related->source : "");
+                text_length_within(source, LONGEST_LINE), source);
     }
     if (!finding->blame.library)
         print_source(out, &finding->blame, context);
@@ -120,16 +122,18 @@ void llm_summarise(struct report *report, const struct llm_options *options)
     struct reply reply = llm_ask(&report->arena, options, &prompt, stderr);
     json_decref(prompt.schema);
     if (!reply.problem && !reply.summary)
-        return;
+        return; /* a dry run */
     report->advice = advice_create(options);
     json_put_text(report->advice, "model", reply.model);
     json_put_text(report->advice, "summary", reply.summary);
     json_put_text(report->advice, "error", reply.problem);
     if (reply.problem) {
-        complain("no summary from %s: %s", json_text_at(report->advice, "provider"), reply.problem);
+        complain("no summary from %s: %s", options->provider->name, reply.problem);
         return;
     }
     json_put(report->advice, "findings_sent", json_count(sent));
     take_items(report, reply.items, sent);
     json_decref(reply.items);
+    if (!*reply.summary && !json_array_size(json_object_get(report->advice, "items")))
+        complain("no summary from %s: the model's answer is empty", options->provider->name);
 }
