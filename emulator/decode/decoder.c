@@ -16,8 +16,13 @@ void decode_invalid(struct decoder *decoder, const char *format, ...)
     escape_with(&decoder->rejection, ENGINE_INVALID_PTX, "invalid PTX: %s", cause);
 }
 
-void decode_unsupported(struct decoder *decoder, const char *what)
+void decode_unsupported(struct decoder *decoder, const char *format, ...)
 {
+    char what[300];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(what, sizeof what, format, arguments);
+    va_end(arguments);
     escape_with(&decoder->rejection, ENGINE_UNSUPPORTED, "the CPU device does not support %s",
                 what);
 }
@@ -26,6 +31,8 @@ static void decode_statement(void *context)
 {
     struct decoder *decoder = context;
     const char *mnemonic = decoder->statement->mnemonic;
+    if (decoder->source->fixes_block_size)
+        decode_unsupported(decoder, "kernels declared with __block_size__");
     split_modifiers(decoder);
     const struct opcode *opcode = find_opcode(mnemonic, statement_family(decoder));
     if (!opcode)
@@ -104,17 +111,34 @@ static void decode_function(void *context)
     decoder->function->entry = decoder->stretches;
 }
 
+static bool calls_can_end(const struct engine_kernel *kernel)
+{
+    for (size_t i = 1; i < kernel->function_count; i++) {
+        const struct ptx_function *callee = &kernel->functions[i]->symbol->function;
+        for (size_t j = 0; j < callee->statement_count; j++) {
+            const char *mnemonic = callee->statements[j].mnemonic;
+            if (strcmp(mnemonic, "exit") == 0 || strcmp(mnemonic, "trap") == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
 void decode_kernel(struct engine_kernel *kernel)
 {
     struct engine_module *module = kernel->module;
+    /* An earlier attempt may have run out of memory. */
     kernel->sites = NULL;
-    kernel->site_count = 0;
+    kernel->stretches = NULL;
+    kernel->site_count = kernel->stretch_count = 0;
+    bool can_end = calls_can_end(kernel);
     for (size_t i = 0; i < kernel->function_count; i++) {
         struct escape escape;
         struct engine_error error;
         struct decoder decoder = {.kernel = kernel,
                                   .function = kernel->functions[i],
                                   .source = &kernel->functions[i]->symbol->function,
+                                  .calls_can_end = can_end,
                                   .lasting = &module->arena,
                                   .scratch = {.escape = &escape}};
         decoder.function->stack_base = 0;

@@ -41,6 +41,7 @@ struct decoder {
     struct engine_kernel *kernel;
     struct function *function;
     const struct ptx_function *source;
+    bool calls_can_end;    /* some callee of the kernel may end a thread without returning */
     struct arena *lasting; /* the module's */
     struct arena scratch;
 
@@ -94,7 +95,8 @@ const struct opcode *find_opcode(const char *mnemonic, enum family family);
 /* Give up on the statement: it is wrong, or the engine lacks it. */
 _Noreturn void decode_invalid(struct decoder *decoder, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-_Noreturn void decode_unsupported(struct decoder *decoder, const char *what);
+_Noreturn void decode_unsupported(struct decoder *decoder, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* modifiers.c. Each modifier must be taken, or the statement is unsupported. */
 void split_modifiers(struct decoder *decoder);
@@ -130,6 +132,7 @@ slot resized(struct decoder *decoder, slot value, enum ptx_type type, enum lane_
 void expect_operands(struct decoder *decoder, size_t count);
 const struct ptx_operand *operand_at(struct decoder *decoder, size_t index);
 const struct ptx_symbol *symbol_of(struct decoder *decoder, const struct ptx_operand *operand);
+void reject_wide_register(struct decoder *decoder, const struct ptx_operand *operand);
 /* Only the type's own bits of the result mean anything. */
 slot read_bits(struct decoder *decoder, const struct ptx_operand *operand, enum ptx_type type);
 /* Operand number `index`, extended. */

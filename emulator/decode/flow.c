@@ -194,32 +194,12 @@ static void gather_loop(struct graph *graph, struct node *header)
         insert_latch(graph, header, inside);
 }
 
-static bool has_statement(const struct ptx_function *function, const char *mnemonic)
-{
-    for (size_t i = 0; i < function->statement_count; i++)
-        if (strcmp(function->statements[i].mnemonic, mnemonic) == 0)
-            return true;
-    return false;
-}
-
-/* A callee may end the thread without returning. */
-static bool calls_can_end(const struct engine_kernel *kernel)
-{
-    for (size_t i = 1; i < kernel->function_count; i++) {
-        const struct ptx_function *callee = &kernel->functions[i]->symbol->function;
-        if (has_statement(callee, "exit") || has_statement(callee, "trap"))
-            return true;
-    }
-    return false;
-}
-
 static void find_nodes_that_can_end(struct graph *graph)
 {
     size_t depth = 0;
-    bool all_can = calls_can_end(graph->decoder->kernel);
     for (size_t i = 0; i < graph->count; i++) {
         struct node *node = graph->order[i];
-        node->can_end = all_can || node->successor_count == 0;
+        node->can_end = graph->decoder->calls_can_end || node->successor_count == 0;
         if (node->can_end)
             graph->stack[depth++] = node;
     }

@@ -1,5 +1,4 @@
 /* The dotted words after an opcode. */
-#include <stdio.h>
 #include <string.h>
 
 #include "emulator/decode/decoder.h"
@@ -24,7 +23,7 @@ enum family statement_family(const struct decoder *decoder)
     for (size_t i = decoder->modifier_count; i-- > 0;) {
         const struct modifier *modifier = &decoder->modifiers[i];
         enum ptx_type type = ptx_type_named(modifier->start, modifier->length);
-        if (strncmp(modifier->start + 1, "16x2", 4) == 0 && strchr("su", modifier->start[0]))
+        if (strncmp(modifier->start, "s16x2", 5) == 0 || strncmp(modifier->start, "u16x2", 5) == 0)
             return FAMILY_INTEGER_PAIR;
         if (type == PTX_PRED || ptx_is_integer(type))
             return FAMILY_INTEGER;
@@ -38,12 +37,9 @@ void reject_untaken_modifiers(struct decoder *decoder)
 {
     for (size_t i = 0; i < decoder->modifier_count; i++) {
         const struct modifier *modifier = &decoder->modifiers[i];
-        if (modifier->is_taken)
-            continue;
-        char what[100];
-        snprintf(what, sizeof what, ".%.*s on this instruction", (int)modifier->length,
-                 modifier->start);
-        decode_unsupported(decoder, what);
+        if (!modifier->is_taken)
+            decode_unsupported(decoder, ".%.*s on this instruction", (int)modifier->length,
+                               modifier->start);
     }
 }
 

@@ -31,18 +31,35 @@ const struct ptx_symbol *symbol_of(struct decoder *decoder, const struct ptx_ope
     return operand->kind == PTX_NAME ? find(decoder, operand->name, &index) : NULL;
 }
 
+static bool is_register(const struct ptx_symbol *symbol)
+{
+    return symbol && (symbol->kind == PTX_REGISTER || symbol->kind == PTX_REGISTER_RANGE);
+}
+
+void reject_wide_register(struct decoder *decoder, const struct ptx_operand *operand)
+{
+    if (operand->kind != PTX_NAME)
+        return;
+    /* The name may select an element, as v.x does. */
+    const char *name = arena_text(&decoder->scratch, operand->name, strcspn(operand->name, "."));
+    uint32_t index;
+    const struct ptx_symbol *symbol = find(decoder, name, &index);
+    if (is_register(symbol) && (symbol->type == PTX_NO_TYPE || symbol->type == PTX_B128))
+        decode_unsupported(decoder, "vector and 128-bit registers");
+}
+
 /* 0 if the operand is not a register. */
 static slot register_of(struct decoder *decoder, const struct ptx_operand *operand)
 {
     uint32_t key[2];
     const struct ptx_symbol *symbol =
         operand->kind == PTX_NAME ? find(decoder, operand->name, &key[1]) : NULL;
-    if (!symbol || (symbol->kind != PTX_REGISTER && symbol->kind != PTX_REGISTER_RANGE))
+    if (!is_register(symbol) || symbol->type == PTX_NO_TYPE || symbol->type == PTX_B128) {
+        reject_wide_register(decoder, operand);
         return 0;
-    if (symbol->type == PTX_NO_TYPE || symbol->type == PTX_B128)
-        decode_unsupported(decoder, "vector and 128-bit registers");
+    }
     if (operand->value != 0)
-        decode_invalid(decoder, "%s has an offset outside an address", operand->name);
+        decode_unsupported(decoder, "a register with an offset outside an address");
     key[0] = symbol->number;
     struct map_entry *entry =
         arena_entry(&decoder->scratch, &decoder->registers_by_name, key, sizeof key);
@@ -109,7 +126,7 @@ slot read_bits(struct decoder *decoder, const struct ptx_operand *operand, enum 
     if (value)
         return operand->negated ? emit_negation(decoder, value) : value;
     if (operand->kind == PTX_NAME && type == PTX_PRED)
-        decode_invalid(decoder, "%s is not a predicate register", operand->name);
+        decode_unsupported(decoder, "%.100s as a predicate", operand->name);
     if (operand->kind == PTX_NAME)
         return read_address(decoder, operand, type);
     uint64_t bits;

@@ -133,7 +133,7 @@ static void decode_atomic(struct decoder *decoder, const struct opcode *opcode)
     int operation = take_choice(decoder, OPERATIONS);
     take_modifier(decoder, "noftz");
     if (operation < 0 || size < 2 || (operation != ATOMIC_ADD && !ptx_is_integer(type)))
-        decode_invalid(decoder, "the atomic operation does not suit the type");
+        decode_unsupported(decoder, "this atomic operation with this type");
     struct address address = read_address_operand(decoder, opcode->mode, SITE_ATOMIC, size);
     address.site->operation = operation;
     address.site->stored_element_bytes = size;

@@ -126,12 +126,9 @@ static handler resolve_callee(struct decoder *decoder, const struct ptx_symbol *
 {
     call->callee = kernel_function_at(decoder->kernel, function_address(symbol));
     call->library = symbol->is_defined ? NULL : library_find(symbol->name);
-    if (!call->callee && !call->library) {
-        char what[200];
-        snprintf(what, sizeof what, "the function %.100s, which no PTX of the program defines",
-                 symbol->name);
-        decode_unsupported(decoder, what);
-    }
+    if (!call->callee && !call->library)
+        decode_unsupported(decoder, "the function %.100s, which no PTX of the program defines",
+                           symbol->name);
     size_t wanted = call->callee ? symbol->function.parameter_count : call->library->argument_count;
     if (call->argument_count != wanted)
         decode_invalid(decoder, "%s takes %zu arguments", symbol->name, wanted);

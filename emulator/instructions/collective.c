@@ -153,9 +153,24 @@ enum reduction {
 
 static uint32_t combined(enum reduction reduction, uint32_t a, uint32_t b)
 {
-    bool is_less = reduction >= SIGNED_MINIMUM ? (int32_t)a < (int32_t)b : a < b;
-    const uint32_t results[] = {a + b, a & b, a | b, a ^ b, is_less ? a : b, is_less ? b : a};
-    return results[reduction >= SIGNED_MINIMUM ? reduction - 2 : reduction];
+    switch (reduction) {
+    case SUM:
+        return a + b;
+    case AND:
+        return a & b;
+    case OR:
+        return a | b;
+    case XOR:
+        return a ^ b;
+    case MINIMUM:
+        return a < b ? a : b;
+    case MAXIMUM:
+        return a > b ? a : b;
+    case SIGNED_MINIMUM:
+        return (int32_t)a < (int32_t)b ? a : b;
+    default:
+        return (int32_t)a > (int32_t)b ? a : b;
+    }
 }
 
 static void finish_reduction(struct warp *warp, const struct instruction *instruction)

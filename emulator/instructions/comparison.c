@@ -22,16 +22,24 @@ LANES_TEST(apart_f64, double, (a < b) | (a > b))
 LANES_TEST(unordered_f32, float, (a != a) | (b != b))
 LANES_TEST(unordered_f64, double, (a != a) | (b != b))
 
-/* One bit for the class of each lane: zero, subnormal, normal, infinite, not a number. */
-static uint32_t class_bit(double magnitude, double least_normal)
+enum number_class {
+    ZERO = 1 << 0,
+    SUBNORMAL = 1 << 1,
+    NORMAL = 1 << 2,
+    INFINITE = 1 << 3,
+    NOT_A_NUMBER = 1 << 4,
+    FINITE = ZERO | SUBNORMAL | NORMAL,
+};
+
+static enum number_class class_of(double magnitude, double least_normal)
 {
     if (!isfinite(magnitude))
-        return isinf(magnitude) ? 8 : 16;
-    return magnitude == 0 ? 1 : magnitude < least_normal ? 2 : 4;
+        return isinf(magnitude) ? INFINITE : NOT_A_NUMBER;
+    return magnitude == 0 ? ZERO : magnitude < least_normal ? SUBNORMAL : NORMAL;
 }
 
-SCALAR_32(classify_f32, float, (class_bit(fabsf(a), FLT_MIN) & mode))
-SCALAR_32(classify_f64, double, (class_bit(fabs(a), DBL_MIN) & mode))
+SCALAR_32(classify_f32, float, (class_of(fabsf(a), FLT_MIN) & mode))
+SCALAR_32(classify_f64, double, (class_of(fabs(a), DBL_MIN) & mode))
 
 enum test {
     EQUAL,
@@ -42,32 +50,53 @@ enum test {
 };
 
 struct relation {
+    const char *name;
     enum test test;
     bool swaps;
     bool flips;
 };
 
+static const struct relation integer_relations[] = {
+    {"eq", .test = EQUAL},
+    {"ne", EQUAL, .flips = true},
+    {"lt", .test = LESS},
+    {"le", LESS, .swaps = true, .flips = true},
+    {"gt", LESS, .swaps = true},
+    {"ge", LESS, .flips = true},
+    {"lo", .test = LESS},
+    {"ls", LESS, .swaps = true, .flips = true},
+    {"hi", LESS, .swaps = true},
+    {"hs", LESS, .flips = true},
+    {0},
+};
+
+/* Those that hold for a NaN are the opposite of one that does not. */
+static const struct relation float_relations[] = {
+    {"eq", .test = EQUAL},
+    {"ne", .test = APART},
+    {"lt", .test = LESS},
+    {"le", .test = AT_MOST},
+    {"gt", LESS, .swaps = true},
+    {"ge", AT_MOST, .swaps = true},
+    {"equ", APART, .flips = true},
+    {"neu", EQUAL, .flips = true},
+    {"ltu", AT_MOST, .swaps = true, .flips = true},
+    {"leu", LESS, .swaps = true, .flips = true},
+    {"gtu", AT_MOST, .flips = true},
+    {"geu", LESS, .flips = true},
+    {"num", UNORDERED, .flips = true},
+    {"nan", .test = UNORDERED},
+    {0},
+};
+
 static struct relation take_relation(struct decoder *decoder, enum ptx_type type)
 {
-    static const struct relation of_integers[] = {
-        {EQUAL, false, false}, {EQUAL, false, true}, {LESS, false, false}, {LESS, true, true},
-        {LESS, true, false},   {LESS, false, true},  {LESS, false, false}, {LESS, true, true},
-        {LESS, true, false},   {LESS, false, true},
-    };
-    static const struct relation of_floats[] = {
-        {EQUAL, false, false},    {APART, false, false},     {LESS, false, false},
-        {AT_MOST, false, false},  {LESS, true, false},       {AT_MOST, true, false},
-        {APART, false, true},     {EQUAL, false, true},      {AT_MOST, true, true},
-        {LESS, true, true},       {AT_MOST, false, true},    {LESS, false, true},
-        {UNORDERED, false, true}, {UNORDERED, false, false},
-    };
-    bool is_integer = ptx_is_integer(type);
-    int index =
-        take_choice(decoder, is_integer ? "eq ne lt le gt ge lo ls hi hs"
-                                        : "eq ne lt le gt ge equ neu ltu leu gtu geu num nan");
-    if (index < 0 || type == PTX_PRED)
+    const struct relation *relation = ptx_is_integer(type) ? integer_relations : float_relations;
+    while (relation->name && !take_modifier(decoder, relation->name))
+        relation++;
+    if (!relation->name || type == PTX_PRED)
         decode_invalid(decoder, "the comparison does not suit the type");
-    return is_integer ? of_integers[index] : of_floats[index];
+    return *relation;
 }
 
 static slot emit_test(struct decoder *decoder, struct relation relation, enum ptx_type type, slot a,
@@ -163,8 +192,9 @@ static void decode_slct(struct decoder *decoder, const struct opcode *opcode)
         decode_invalid(decoder, "slct tests an s32 or an f32");
     expect_operands(decoder, 4);
     slot tested = read_compared(decoder, 3, tested_type, 0, take_modifier(decoder, "ftz"));
-    struct relation at_least = tested_type == PTX_S32 ? (struct relation){LESS, false, true}
-                                                      : (struct relation){AT_MOST, true, false};
+    struct relation at_least = tested_type == PTX_S32
+                                   ? (struct relation){"ge", LESS, .flips = true}
+                                   : (struct relation){"ge", AT_MOST, .swaps = true};
     slot choice =
         emit_test(decoder, at_least, tested_type, tested, constant_slot(decoder, KIND_32, 0));
     slot a = read_input(decoder, 1, type), b = read_input(decoder, 2, type);
@@ -174,7 +204,8 @@ static void decode_slct(struct decoder *decoder, const struct opcode *opcode)
 static void decode_testp(struct decoder *decoder, const struct opcode *opcode)
 {
     /* PTX counts zero as normal. */
-    static const uint32_t classes[] = {1 | 2 | 4, 8, 1 | 2 | 4 | 8, 16, 1 | 4, 2};
+    static const uint32_t classes[] = {FINITE,       INFINITE,      FINITE | INFINITE,
+                                       NOT_A_NUMBER, ZERO | NORMAL, SUBNORMAL};
     int index = take_choice(decoder, "finite infinite number notanumber normal subnormal");
     enum ptx_type type = take_type(decoder);
     if (index < 0)
@@ -184,7 +215,7 @@ static void decode_testp(struct decoder *decoder, const struct opcode *opcode)
         compute(decoder, opcode->run[type == PTX_F64], KIND_32, read_input(decoder, 1, type), 0, 0);
     last_emitted(decoder)->mode = classes[index];
     assign_result(decoder, PTX_PRED,
-                  emit_test(decoder, (struct relation){EQUAL, false, true}, PTX_B32, found,
+                  emit_test(decoder, (struct relation){"ne", EQUAL, .flips = true}, PTX_B32, found,
                             constant_slot(decoder, KIND_32, 0)));
 }
 

@@ -114,8 +114,7 @@ LANES_32(f32_to_nearest_f16, float, nearest_f16(a))
 LANES_32(f32_to_nearest_bf16, float, nearest_bf16(a))
 SCALAR_32(f32_to_tf32, uint32_t, to_tf32(a, mode))
 
-/* Compilers convert unsigned integers by way of a subtraction, which gives -0 when rounding down.
- */
+/* Compilers convert unsigned integers by a subtraction, which gives -0 when rounding down. */
 LANES_32(u32_to_f32, uint32_t, a ? bits_of_float((float)(int64_t)a) : 0)
 SCALAR_32(u64_to_f32, uint64_t, a ? bits_of_float((float)a) : 0)
 LANES_64(u32_to_f64, uint32_t, a ? bits_of_double((double)a) : 0)

@@ -1,4 +1,4 @@
-/* Fences and hints. Among blocks, taking the lead gives all the order that a fence asks for. */
+/* Fences and sleeps. Among blocks, taking the lead gives all the order that a fence asks for. */
 #include "emulator/instructions/instructions.h"
 #include "emulator/probes/probes.h"
 
@@ -19,11 +19,6 @@ static void fence(struct warp *warp, const struct instruction *instruction)
     hint_at_waiting(warp, instruction);
 }
 
-static void do_nothing(struct warp *warp, const struct instruction *instruction)
-{
-    (void)warp, (void)instruction;
-}
-
 /* The row's mode is the default semantics. */
 static void decode_fence(struct decoder *decoder, const struct opcode *opcode)
 {
@@ -42,26 +37,9 @@ static void decode_sleep(struct decoder *decoder, const struct opcode *opcode)
     emit(decoder, opcode->run[0])->form = FORM_FENCE;
 }
 
-static void decode_prefetch(struct decoder *decoder, const struct opcode *opcode)
-{
-    take_space(decoder);
-    take_prefixed(decoder, "L");
-    emit(decoder, opcode->run[0]);
-}
-
-/* Kernels run one after another, so the one before has always finished. */
-static void decode_grid_dependency(struct decoder *decoder, const struct opcode *opcode)
-{
-    take_choice(decoder, "wait launch_dependents");
-    emit(decoder, opcode->run[0]);
-}
-
 const struct opcode fence_opcodes[] = {
     {"membar", .decode = decode_fence, .mode = SEMANTICS_SEQUENTIAL},
     {"fence", .decode = decode_fence, .mode = SEMANTICS_ACQUIRE_RELEASE},
     {"nanosleep", .decode = decode_sleep, .run = {hint_at_waiting}},
-    {"prefetch", .decode = decode_prefetch, .run = {do_nothing}},
-    {"prefetchu", .decode = decode_prefetch, .run = {do_nothing}},
-    {"griddepcontrol", .decode = decode_grid_dependency, .run = {do_nothing}},
     {0},
 };

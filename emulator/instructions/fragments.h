@@ -55,8 +55,7 @@ struct shape take_shape(struct decoder *decoder);
 int take_element(struct decoder *decoder);
 struct fragment fragment_of(struct decoder *decoder, struct shape shape, enum role role,
                             int element, bool is_wmma);
-/* Elements are numbered as they lie in the frame: by register, then lane, then place in the lane.
- */
+/* Elements are numbered as they lie in the frame: by register, lane, then place in the lane. */
 struct position fragment_position(const struct fragment *fragment, unsigned element);
 
 /* Appends the fragment's distinct registers. */

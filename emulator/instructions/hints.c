@@ -1,5 +1,4 @@
-/* Instructions that change no result here: they steer caches, or wait for what has long happened.
- */
+/* Instructions that change no result here: they steer caches, or wait for what has happened. */
 #include "emulator/instructions/instructions.h"
 
 static void do_nothing(struct warp *warp, const struct instruction *instruction)
@@ -35,9 +34,13 @@ const struct opcode hint_opcodes[] = {
     {"discard", .decode = decode_hint},
     {"fence.mbarrier_init", .decode = decode_hint},
     {"fence.proxy", .decode = decode_hint},
+    /* Kernels run one after another, so the one before has always finished. */
+    {"griddepcontrol", .decode = decode_hint},
     /* Every thread runs the destructor of a barrier that is a local object. */
     {"mbarrier.inval", .decode = decode_hint},
     {"membar.proxy", .decode = decode_hint},
+    {"prefetch", .decode = decode_hint},
+    {"prefetchu", .decode = decode_hint},
     {"setmaxnreg", .decode = decode_hint},
     {0},
 };

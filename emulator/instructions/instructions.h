@@ -67,8 +67,8 @@ void note_poll(struct warp *warp, const struct host_bytes *host);
 /* hints.c */
 struct instruction *emit_nothing(struct decoder *decoder);
 
-/* mbarrier.c. Arrives `count` times at the operand's barrier, and completes `bytes`; either may be
- * 0. */
+/* mbarrier.c. Arrives `count` times at the operand's barrier, and completes `bytes`. Either slot
+ * may be 0, for none. */
 void emit_copy_arrival(struct decoder *decoder, size_t index, slot count, slot bytes);
 
 /* control.c */

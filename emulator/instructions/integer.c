@@ -7,22 +7,24 @@ static INLINED uint32_t saturated(int64_t value)
     return value > INT32_MAX ? INT32_MAX : value < INT32_MIN ? INT32_MIN : (int32_t)value;
 }
 
-static INLINED int64_t low_24(uint32_t value, bool is_signed)
-{
-    return is_signed ? (int32_t)(value << 8) >> 8 : (int32_t)(value & 0xffffff);
-}
-
 enum {
     SIGNED_A = 1 << 0,
     SIGNED_B = 1 << 1,
     HIGH_PART = 1 << 2,
-    TWO_WAY = 1 << 3,
+    IS_DOT = 1 << 3,
+    TWO_WAY = 1 << 4,
 };
 
 static int32_t field(uint32_t value, unsigned index, unsigned bits, bool is_signed)
 {
     value <<= 32 - bits * (index + 1);
     return is_signed ? (int32_t)value >> (32 - bits) : (int32_t)(value >> (32 - bits));
+}
+
+static uint32_t product_24(uint32_t a, uint32_t b, uint32_t mode)
+{
+    int64_t product = (int64_t)field(a, 0, 24, mode & SIGNED_A) * field(b, 0, 24, mode & SIGNED_A);
+    return product >> (mode & HIGH_PART ? 16 : 0);
 }
 
 static uint32_t dot_product(uint32_t a, uint32_t b, uint32_t mode)
@@ -56,14 +58,13 @@ SCALAR_32(subtract_saturating, int32_t, saturated((int64_t)a - b))
 LANES_32(multiply_32, uint32_t, (a * b))
 LANES_64(multiply_64, uint64_t, (a * b))
 LANES_32(multiply_add_32, uint32_t, (a * b) + c)
-LANES_64(multiply_wide_u32, uint32_t, (uint64_t)a *b)
-LANES_64(multiply_wide_s32, int32_t, (int64_t)a *b)
-LANES_32(multiply_high_u32, uint32_t, (uint64_t)a *b >> mode)
-LANES_32(multiply_high_s32, int32_t, (uint64_t)((int64_t)a *b) >> mode)
-SCALAR_64(multiply_high_u64, uint64_t, (unsigned __int128)a *b >> 64)
-SCALAR_64(multiply_high_s64, int64_t, (__int128)a *b >> 64)
-SCALAR_32(multiply_24, uint32_t,
-          (low_24(a, mode &SIGNED_A) * low_24(b, mode &SIGNED_A)) >> (mode & HIGH_PART ? 16 : 0))
+LANES_64(multiply_wide_u32, uint32_t, ((uint64_t)a * b))
+LANES_64(multiply_wide_s32, int32_t, ((int64_t)a * b))
+LANES_32(multiply_high_u32, uint32_t, ((uint64_t)a * b) >> mode)
+LANES_32(multiply_high_s32, int32_t, ((uint64_t)((int64_t)a * b)) >> mode)
+SCALAR_64(multiply_high_u64, uint64_t, ((unsigned __int128)a * b) >> 64)
+SCALAR_64(multiply_high_s64, int64_t, ((__int128)a * b) >> 64)
+SCALAR_32(multiply_24, uint32_t, product_24(a, b, mode))
 SCALAR_32(dot_product_add, uint32_t, dot_product(a, b, mode) + c)
 
 /* PTX leaves division by zero to the machine. */
@@ -250,7 +251,7 @@ static void decode_multiply(struct decoder *decoder, const struct opcode *opcode
 static void decode_narrow_product(struct decoder *decoder, const struct opcode *opcode)
 {
     unsigned mode = opcode->mode | (take_integer_type(decoder) == PTX_S32 ? SIGNED_A : 0);
-    bool is_dot = opcode->name[0] == 'd';
+    bool is_dot = mode & IS_DOT;
     if (is_dot && take_integer_type(decoder) == PTX_S32)
         mode |= SIGNED_B;
     if ((!is_dot || mode & TWO_WAY) && take_choice(decoder, "lo hi") == HIGH)
@@ -264,13 +265,8 @@ static void decode_narrow_product(struct decoder *decoder, const struct opcode *
 
 const struct opcode integer_opcodes[] = {
     {"add", FAMILY_INTEGER, decode_add, 2, {add_32, NULL, add_64}, .form = FORM_ADD},
-    {"sub",
-     FAMILY_INTEGER,
-     decode_add,
-     2,
-     {subtract_32, NULL, subtract_64},
-     FORM_COMBINE,
-     SUBTRACTS},
+    {"sub", FAMILY_INTEGER, decode_add, 2, .run = {subtract_32, NULL, subtract_64},
+     .form = FORM_COMBINE, .mode = SUBTRACTS},
     {"addc", FAMILY_INTEGER, decode_add, .mode = USES_CARRY},
     {"subc", FAMILY_INTEGER, decode_add, .mode = USES_CARRY | SUBTRACTS},
     {"mul", FAMILY_INTEGER, .decode = decode_multiply},
@@ -278,8 +274,9 @@ const struct opcode integer_opcodes[] = {
     {"madc", FAMILY_INTEGER, decode_multiply, .mode = ADDS | USES_CARRY},
     {"mul24", FAMILY_INTEGER, decode_narrow_product, 2, .run = {multiply_24}},
     {"mad24", FAMILY_INTEGER, decode_narrow_product, 3, .run = {multiply_24}},
-    {"dp4a", FAMILY_INTEGER, decode_narrow_product, 3, .run = {dot_product_add}},
-    {"dp2a", FAMILY_INTEGER, decode_narrow_product, 3, {dot_product_add}, .mode = TWO_WAY},
+    {"dp4a", FAMILY_INTEGER, decode_narrow_product, 3, {dot_product_add}, .mode = IS_DOT},
+    {"dp2a", FAMILY_INTEGER, decode_narrow_product, 3, .run = {dot_product_add},
+     .mode = IS_DOT | TWO_WAY},
     {"div", FAMILY_INTEGER, decode_integer, 2,
      .run = {divide_u32, divide_s32, divide_u64, divide_s64}},
     {"rem", FAMILY_INTEGER, decode_integer, 2,

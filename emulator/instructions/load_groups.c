@@ -1,7 +1,5 @@
 /* An unrolled loop over a tile loads from shared memory at many offsets from one register. The
- * first of those loads checks them all, and tells the probes of them at once; the others only move
- * data.
- */
+ * first of those loads checks them all and tells the probes of them; the others only move data. */
 #include "emulator/instructions/load_groups.h"
 
 #include "emulator/instructions/transfer.h"

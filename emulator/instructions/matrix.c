@@ -223,6 +223,8 @@ static void decode_wmma(struct decoder *decoder, const struct opcode *opcode)
 static void decode_mma(struct decoder *decoder, const struct opcode *opcode)
 {
     (void)opcode;
+    if (take_choice(decoder, "sp sp::ordered_metadata") >= 0)
+        decode_unsupported(decoder, "sparse matrices");
     decode_matrix_product(decoder, false);
 }
 

@@ -181,6 +181,7 @@ static struct elements take_elements(struct decoder *decoder, size_t index)
         decode_unsupported(decoder, "vectors of eight");
     const struct ptx_operand *operand = operand_at(decoder, index);
     bool is_vector = operand->kind == PTX_VECTOR;
+    reject_wide_register(decoder, operand);
     struct elements elements = {.type = take_type(decoder),
                                 .count = 1U << (take_choice(decoder, "v2 v4") + 1),
                                 .operands = is_vector ? operand->items : operand};

@@ -1,5 +1,4 @@
 /* Special registers: %tid and its kin. */
-#include <stdio.h>
 #include <string.h>
 
 #include "emulator/instructions/instructions.h"
@@ -152,7 +151,5 @@ slot read_special_register(struct decoder *decoder, const char *name, enum lane_
     }
     if (name[0] != '%')
         decode_invalid(decoder, "%s is not declared", name);
-    char what[160];
-    snprintf(what, sizeof what, "%.100s, an undeclared or special register", name);
-    decode_unsupported(decoder, what);
+    decode_unsupported(decoder, "%.100s, an undeclared or special register", name);
 }

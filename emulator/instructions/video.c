@@ -29,9 +29,9 @@ struct video {
     int combination; /* an enum operation, or -1 */
     bool saturates, wraps, rectifies;
     size_t count;
-    struct step {
+    struct way {
         struct part a, b, result;
-    } steps[4];
+    } ways[4];
 };
 
 static int64_t part_of(uint64_t value, struct part part)
@@ -76,10 +76,10 @@ static int64_t saturated(int64_t value, struct part part)
 
 static uint32_t video_result(const struct video *video, uint64_t both, uint32_t c)
 {
-    for (const struct step *step = video->steps; step < video->steps + video->count; step++) {
-        struct part part = step->result;
+    for (const struct way *way = video->ways; way < video->ways + video->count; way++) {
+        struct part part = way->result;
         int64_t value =
-            operate(video->operation, part_of(both, step->a), part_of(both, step->b), video->wraps);
+            operate(video->operation, part_of(both, way->a), part_of(both, way->b), video->wraps);
         value = video->saturates ? saturated(value, part) : value;
         value = video->rectifies && value < 0 ? 0 : value;
         uint32_t mask = UINT32_MAX >> (32 - part.bits) << part.shift;
@@ -170,9 +170,9 @@ static void decode_video(struct decoder *decoder, const struct opcode *opcode)
     }
     for (; video.count < selections->count; video.count++) {
         size_t way = opcode->inputs > 1 ? selections->parts[video.count] : 0;
-        video.steps[video.count] = (struct step){selected(&selections[1], way, is_signed[1]),
-                                                 selected(&selections[2], way, is_signed[2]),
-                                                 selected(selections, video.count, is_signed[0])};
+        video.ways[video.count] = (struct way){selected(&selections[1], way, is_signed[1]),
+                                               selected(&selections[2], way, is_signed[2]),
+                                               selected(selections, video.count, is_signed[0])};
     }
     emit_video(decoder, &video,
                (struct ptx_operand[]){selections[0].operand, selections[1].operand,
@@ -188,7 +188,7 @@ static void decode_pairs(struct decoder *decoder, const struct opcode *opcode)
                           .count = 2};
     for (size_t i = 0; i < video.count; i++) {
         struct part part = {16 * i, 16, is_signed};
-        video.steps[i] = (struct step){part, {part.shift + 32, 16, is_signed}, part};
+        video.ways[i] = (struct way){part, {part.shift + 32, 16, is_signed}, part};
     }
     expect_operands(decoder, 3);
     emit_video(decoder, &video, decoder->statement->operands);

@@ -3,6 +3,7 @@
 static const struct ptx_operand *items_of(struct decoder *decoder,
                                           const struct ptx_operand *operand, size_t count)
 {
+    reject_wide_register(decoder, operand);
     size_t found = operand->kind == PTX_VECTOR ? operand->count : 1;
     if (found != count)
         decode_invalid(decoder, "a vector of %zu where one of %zu is needed", found, count);

@@ -1,7 +1,12 @@
 /* Kernels, functions and their statements. */
+#include <stdio.h>
 #include <string.h>
 
 #include "emulator/ptx/parser.h"
+
+enum {
+    MAX_SPACED_MNEMONIC = 256
+};
 
 static void skip_statement(struct parser *parser)
 {
@@ -10,8 +15,8 @@ static void skip_statement(struct parser *parser)
     token_expect(parser, ";");
 }
 
-/* label = word ":" (".branchtargets" operands ";" | (".calltargets" | ".callprototype") ... ";")?
- */
+/* label = word ":" targets?
+ * targets = ".branchtargets" operands ";" | (".calltargets" | ".callprototype") ... ";" */
 static void parse_label(struct parser *parser, const char *name)
 {
     if (token_accept(parser, ".branchtargets")) {
@@ -25,7 +30,25 @@ static void parse_label(struct parser *parser, const char *name)
     }
 }
 
-/* statement = label | ("@" "!"? word)? word operands ";" */
+/* modifiers = directive*
+ * Inline assembly may have space before a modifier, so that it is not part of the opcode's word. */
+static const char *parse_modifiers(struct parser *parser, const char *opcode)
+{
+    if (parser->token.start[0] != '.')
+        return opcode;
+    char mnemonic[MAX_SPACED_MNEMONIC];
+    size_t length = snprintf(mnemonic, sizeof mnemonic, "%s", opcode);
+    for (; parser->token.start[0] == '.'; token_next(parser)) {
+        if (length + parser->token.length > sizeof mnemonic)
+            token_error(parser, "the instruction's name is longer than %d bytes",
+                        MAX_SPACED_MNEMONIC);
+        memcpy(mnemonic + length, parser->token.start, parser->token.length);
+        length += parser->token.length;
+    }
+    return arena_text(parser->arena, mnemonic, length);
+}
+
+/* statement = label | ("@" "!"? word)? word modifiers operands ";" */
 static void parse_statement(struct parser *parser)
 {
     struct ptx_statement statement = {
@@ -42,6 +65,7 @@ static void parse_statement(struct parser *parser)
         parse_label(parser, statement.mnemonic);
         return;
     }
+    statement.mnemonic = parse_modifiers(parser, statement.mnemonic);
     struct ptx_operand operands = {0};
     parse_operands(parser, &operands, strncmp(statement.mnemonic, "call", 4) == 0, ";");
     statement.operands = operands.items;
@@ -100,6 +124,7 @@ static void parse_tuning(struct parser *parser, struct ptx_function *function)
             continue;
         }
         bool limits_threads = token_is(parser, ".maxntid") || token_is(parser, ".reqntid");
+        function->fixes_block_size |= token_is(parser, ".blocksareclusters");
         uint32_t product = 1;
         token_next(parser);
         while (parser->token.kind == TOKEN_NUMBER || token_accept(parser, ","))

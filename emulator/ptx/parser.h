@@ -69,15 +69,19 @@ _Noreturn void token_error(struct parser *parser, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void parser_descend(struct parser *parser);
 
-/* expressions.c */
+/* constants.c */
 uint64_t parse_integer(struct parser *parser);
 struct ptx_operand parse_constant(struct parser *parser);
+uint64_t parse_offset(struct parser *parser);
+
+/* operands.c */
 struct ptx_operand parse_operand(struct parser *parser, bool in_call);
 void parse_operands(struct parser *parser, struct ptx_operand *list, bool in_call, const char *end);
 
 /* symbols.c */
 struct ptx_symbol *parser_declare(struct parser *parser, const char *name,
                                   enum ptx_symbol_kind kind);
+void parser_add_global(struct parser *parser, struct ptx_symbol *symbol);
 void parser_export(struct parser *parser, struct ptx_symbol *symbol);
 void parser_open_scope(struct parser *parser);
 

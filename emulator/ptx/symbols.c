@@ -66,10 +66,20 @@ struct ptx_symbol *ptx_find_global(const struct ptx_program *program, const char
 {
     name = interned(program, name, strlen(name));
     struct ptx_symbol *exported = find_here(program, (struct symbol_key){.name = name});
-    for (size_t i = 0; !exported && name && i < program->global_count; i++)
-        if (program->globals[i]->name == name && program->globals[i]->is_defined)
-            return program->globals[i];
+    for (size_t i = 0; !exported && name && i < program->global_count; i++) {
+        struct ptx_symbol *symbol = program->globals[i];
+        if (symbol->name == name && symbol->is_defined && !symbol->scope->parent)
+            return symbol;
+    }
     return exported;
+}
+
+void parser_add_global(struct parser *parser, struct ptx_symbol *symbol)
+{
+    struct ptx_program *program = parser->program;
+    program->globals =
+        arena_grow(parser->arena, program->globals, program->global_count, sizeof(void *));
+    program->globals[program->global_count++] = symbol;
 }
 
 /* Outside functions, a name may be declared any number of times beside its definition. */
@@ -90,11 +100,8 @@ struct ptx_symbol *parser_declare(struct parser *parser, const char *name,
     symbol->name = name;
     symbol->scope = parser->scope;
     symbol->number = ++program->symbol_count;
-    if (is_global) {
-        program->globals =
-            arena_grow(parser->arena, program->globals, program->global_count, sizeof(void *));
-        program->globals[program->global_count++] = symbol;
-    }
+    if (is_global)
+        parser_add_global(parser, symbol);
     return symbol;
 }
 

@@ -20,6 +20,7 @@ enum ptx_operand_kind {
 struct ptx_operand {
     enum ptx_operand_kind kind;
     bool negated;
+    bool is_unsigned; /* of an integer */
     const char *name;
     uint64_t value;
     struct ptx_operand *items;
@@ -76,7 +77,8 @@ struct ptx_variable {
 
 struct ptx_function {
     bool is_kernel;
-    bool is_debug; /* built with -G */
+    bool is_debug;         /* built with -G */
+    bool fixes_block_size; /* with __block_size__, which overrides a launch's shape */
     uint32_t target;
     uint32_t max_threads;
     struct ptx_symbol *result; /* or NULL */
@@ -125,9 +127,10 @@ struct ptx_symbol {
 /* Texts that link together. */
 struct ptx_program {
     struct arena *arena;
-    struct map names;            /* the interned spellings */
-    struct map symbols;          /* by scope and name; the exported ones also under no scope */
-    struct ptx_symbol **globals; /* the variables and functions outside any function */
+    struct map names;   /* the interned spellings */
+    struct map symbols; /* by scope and name; the exported ones also under no scope */
+    struct ptx_symbol *
+        *globals; /* the functions, and the variables outside them or in device memory */
     size_t global_count;
     uint32_t symbol_count;
     uint32_t statement_count;

@@ -26,16 +26,21 @@ static const char *after_word_parts(const char *at)
     return at;
 }
 
+/* "shared::cta" is one name. */
+static const char *after_name(const char *at)
+{
+    at = after_word_parts(at);
+    while (at[0] == ':' && at[1] == ':' && is_word_part(at[2]))
+        at = after_word_parts(at + 2);
+    return at;
+}
+
 static const char *after_word(const char *at)
 {
-    for (at = after_word_parts(at + 1);;) {
-        if (at[0] == '.' && is_word_part(at[1]))
-            at = after_word_parts(at + 1);
-        else if (at[0] == ':' && at[1] == ':' && is_word_part(at[2]))
-            at = after_word_parts(at + 2);
-        else
-            return at;
-    }
+    at = after_name(at + 1);
+    while (at[0] == '.' && is_word_part(at[1]))
+        at = after_name(at + 1);
+    return at;
 }
 
 static const char *after_number(const char *start)
@@ -100,7 +105,7 @@ void token_next(struct parser *parser)
         end = after_word(start);
     } else if (start[0] == '.' && is_word_part(start[1])) {
         token->kind = TOKEN_DIRECTIVE;
-        end = after_word_parts(start + 1);
+        end = after_name(start + 1);
     } else if (*start == '"') {
         token->kind = TOKEN_STRING;
         end = after_string(parser, start);

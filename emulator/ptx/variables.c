@@ -73,7 +73,7 @@ void parse_registers(struct parser *parser)
             parser_declare(parser, name, is_range ? PTX_REGISTER_RANGE : PTX_REGISTER);
         symbol->type = attributes.vector_length == 1 ? attributes.type : PTX_NO_TYPE;
         if (is_range) {
-            symbol->register_count = parse_integer(parser);
+            symbol->register_count = smaller(parse_integer(parser), UINT32_MAX);
             token_expect(parser, ">");
         }
     } while (token_accept(parser, ","));
@@ -91,13 +91,13 @@ static struct ptx_variable parse_dimensions(struct parser *parser, struct attrib
         uint64_t count = token_is(parser, "]") ? 0 : parse_integer(parser);
         if (__builtin_mul_overflow(variable.size, count, &variable.size) ||
             variable.size > MAX_VARIABLE_BYTES)
-            token_error(parser, "this array is too large");
+            token_error(parser, "this array is larger than 1 TiB");
         token_expect(parser, "]");
     }
     return variable;
 }
 
-/* address = ("generic" "(" word ")" | word) ("+" constant)? */
+/* address = ("generic" "(" word ")" | word) offset */
 static void parse_address(struct parser *parser, struct ptx_variable *variable, unsigned size,
                           unsigned shift)
 {
@@ -109,8 +109,7 @@ static void parse_address(struct parser *parser, struct ptx_variable *variable, 
     relocation.name = token_word(parser);
     if (is_generic)
         token_expect(parser, ")");
-    if (token_is(parser, "+") || token_is(parser, "-"))
-        relocation.addend = parse_constant(parser).value;
+    relocation.addend = parse_offset(parser);
     variable->relocations = arena_grow(parser->arena, variable->relocations,
                                        variable->relocation_count, sizeof relocation);
     variable->relocations[variable->relocation_count++] = relocation;
@@ -180,6 +179,7 @@ void parse_variables(struct parser *parser, enum ptx_linkage linkage, bool is_ex
 {
     enum ptx_space space = parser_space(parser);
     bool is_on_stack = space == PTX_LOCAL || space == PTX_PARAM;
+    bool is_in_device_memory = space == PTX_GLOBAL || space == PTX_CONST;
     if (is_on_stack && !parser->function)
         token_error(parser, "this variable belongs inside a function");
     token_next(parser);
@@ -187,10 +187,12 @@ void parse_variables(struct parser *parser, enum ptx_linkage linkage, bool is_ex
     do {
         struct ptx_symbol *symbol = parser_declare(parser, token_word(parser), PTX_VARIABLE);
         struct ptx_variable variable = parse_dimensions(parser, attributes);
-        if ((space == PTX_GLOBAL || space == PTX_CONST) && token_accept(parser, "="))
+        if (is_in_device_memory && token_accept(parser, "="))
             parse_initialiser(parser, &variable, attributes.type);
         if (is_on_stack)
             place_in_function(parser, &variable);
+        if (is_in_device_memory && parser->function)
+            parser_add_global(parser, symbol);
         if (!symbol->is_defined) {
             symbol->linkage = linkage;
             symbol->variable = variable;

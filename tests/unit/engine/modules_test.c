@@ -16,7 +16,8 @@ static void errors_point_at_the_token(void **state)
         {PTX_HEADER ".global .u32 x = 1 / 0;", "division by zero"},
         {PTX_HEADER ".global .u8 x[2] = {1, 2, 3};", "longer than its variable"},
         {PTX_HEADER ".global .align 3 .u8 x;", "not a power of two"},
-        {PTX_HEADER ".global .u64 x[0x7fffffffffffffff];", "too large"},
+        {PTX_HEADER ".global .u64 x[0x7fffffffffffffff];", "larger than 1 TiB"},
+        {PTX_HEADER ".global .u64 x = 0x10000000000000000;", "more than 64 bits"},
         {PTX_HEADER ".global .u64 x = generic(y);", "address of y, which is not defined"},
         {PTX_HEADER ".global .u8 x; .global .u8 x;", "x is defined twice"},
         {PTX_HEADER ".entry k() { L: L: ret; }", "L is declared twice"},
@@ -41,6 +42,10 @@ static void nesting_is_limited(void **state)
         assert_false(load_text(text_of(PTX_HEADER ".entry k() { mov.u32 a, %s", opening)));
         expect_message("nested more than 64 deep");
     }
+    for (size_t i = 0; i < sizeof opening - 1; i++)
+        opening[i] = "1?"[i % 2];
+    assert_false(load_text(text_of(PTX_HEADER ".global .u32 x = %s", opening)));
+    expect_message("nested more than 64 deep");
 }
 
 static void a_variable_without_room_is_named(void **state)
@@ -146,6 +151,13 @@ static void what_is_unknown_fails_only_when_reached(void **state)
         {"sin.approx.f64 d1, d1", ENGINE_UNSUPPORTED, "with this type"},
         {"mov.u32 r1, %pm0", ENGINE_UNSUPPORTED, "%pm0"},
         {"call elsewhere", ENGINE_UNSUPPORTED, "the function elsewhere"},
+        {"mov.pred p1, %is_explicit_cluster", ENGINE_UNSUPPORTED, "%is_explicit_cluster"},
+        {"mov.b32 r1, v.x", ENGINE_UNSUPPORTED, "vector and 128-bit registers"},
+        {"ld.v2.b32 v, [base]", ENGINE_UNSUPPORTED, "vector and 128-bit registers"},
+        {"red.global.v2.f16.max.noftz [base], {h1, h2}", ENGINE_UNSUPPORTED, "atomic operation"},
+        {"mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {r0, r1}, {r2, r3}, {r4, r5}, "
+         "{r6, r7}, r8, 0",
+         ENGINE_UNSUPPORTED, "sparse matrices"},
         {"add.s32 r1, r2", ENGINE_INVALID_PTX, "2 operands where 3 are needed"},
         {"add.s64 r1, d1, d2", ENGINE_INVALID_PTX, "r1 does not suit"},
         {"add.s32 r1, p1, 1", ENGINE_INVALID_PTX, "p1 does not suit"},
@@ -154,10 +166,19 @@ static void what_is_unknown_fails_only_when_reached(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(examples); i++) {
         load_kernel(".extern .func elsewhere();",
-                    text_of("setp.eq.u32 p9, t, 40; @p9 %s;", examples[i].code));
+                    text_of(".reg .v2 .b32 v; setp.eq.u32 p9, t, 40; @p9 %s;", examples[i].code));
         run(1, 40);
         expect_failure(1, 41, examples[i].status, examples[i].words);
     }
+}
+
+/* Such a kernel is launched with blocks of one thread, which the GPU replaces. */
+static void a_kernel_that_fixes_its_block_size_is_refused(void **state)
+{
+    (void)state;
+    assert_true(load_text(PTX_HEADER ".entry k() .blocksareclusters .reqntid 64, 1, 1 "
+                                     ".reqnctapercluster 1, 1, 1 { ret; }"));
+    expect_failure(1, 1, ENGINE_UNSUPPORTED, "__block_size__");
 }
 
 static void places_keep_their_chain_of_inlining(void **state)
@@ -193,6 +214,7 @@ int main(void)
         DEVICE_TEST(texts_link_by_strength),
         DEVICE_TEST(inner_scopes_hide_registers_and_labels),
         DEVICE_TEST(what_is_unknown_fails_only_when_reached),
+        DEVICE_TEST(a_kernel_that_fixes_its_block_size_is_refused),
         DEVICE_TEST(places_keep_their_chain_of_inlining),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -88,7 +88,36 @@ static void integer_arithmetic(void **state)
         {"sub.cc.u32 r1, 0, 1; subc.u32 r0, 5, 0", 4},
         {"sub.cc.u32 r1, 1, 1; subc.u32 r0, 5, 0", 5},
         {"mad.lo.cc.u32 r1, -1, -1, -1; madc.hi.u32 r0, -1, -1, 0", 0xffffffff},
+    };
+    check(examples, COUNT_OF(examples));
+}
+
+static void constant_expressions(void **state)
+{
+    (void)state;
+    static const struct example examples[] = {
         {"add.s32 r0, (1 << 4) | 3, -(8 / 2) * 0b10 + 010", 19},
+        {"mov.u64 d0, -16 >> 2", (uint64_t)-4},
+        {"mov.u64 d0, 0xffffffffffffffff >> 60", 15},
+        {"mov.u64 d0, ~0 >> 60", 15},
+        {"mov.u64 d0, (.u64)-1 >> 60", 15},
+        {"mov.u64 d0, (.s64)~0 >> 60", UINT64_MAX},
+        {"mov.u64 d0, -16 / 2U", 0x7ffffffffffffff8},
+        {"mov.u64 d0, -7 % 4", 1},
+        {"mov.u64 d0, -1 < 1 && -1 > 1U", 1},
+        {"mov.u64 d0, 2 <= 1 || 1 >= 2 || 1 != 1", 0},
+        {"mov.u64 d0, !1 ? 5 : 2 == 2 ? 6 : 7", 6},
+    };
+    check(examples, COUNT_OF(examples));
+}
+
+static void forms_of_inline_assembly(void **state)
+{
+    (void)state;
+    static const struct example examples[] = {
+        {"mul .hi .u32 r0, -2, 3", 2},
+        {".global .u32 cell = 5; ld.global .L2::128B.u32 r0, [cell]", 5},
+        {"{ .const .u32 cell = 6; } { .const .u32 cell = 7; ld.const.u32 r0, [cell]; }", 7},
     };
     check(examples, COUNT_OF(examples));
 }
@@ -352,6 +381,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         DEVICE_TEST(integer_arithmetic),
+        DEVICE_TEST(constant_expressions),
+        DEVICE_TEST(forms_of_inline_assembly),
         DEVICE_TEST(bit_operations),
         DEVICE_TEST(float_arithmetic),
         DEVICE_TEST(half_arithmetic),
