@@ -80,7 +80,7 @@ def test_a_bad_result_fails_the_suite(command, fault, tmp_path):
 
 def test_comments_name_several_variants_and_rules(tmp_path):
     source = tmp_path / "a.cu"
-    source.write_text("\nx; // expect(a,b-c): one two; gpu-may-add(d): three\n")
+    source.write_text("\nx; // expect(a, b-c): one two; gpu-may-add(d): three\n")
     both = Declared({Problem("a.cu", 2, "one"), Problem("a.cu", 2, "two")})
     declared = {"a": both, "b-c": both, "d": Declared(set(), {"three"}), "e": Declared()}
     assert read_declarations(source, list(declared)) == declared
@@ -106,6 +106,14 @@ def test_only_a_gpu_may_differ_from_the_expected_findings(kind, faults):
     index = page.render([(Program(ROOT, "a", "", "", [variant]), [outcome])])
     assert index.count("not measured") == 4 and "&lt;b&gt;" in index
     assert ("Not checked on a GPU: shared-race" in index) == (kind == "gpu")
+
+
+def test_a_gap_in_the_checks_fails_the_suite():
+    gaps = [{"what": "gpu-idle", "why": "no timeline", "routine": True}, {"what": "a", "why": "b"}]
+    details = {"device": {"kind": "cpu"}, "not_checked": gaps}
+    report = {"run": details, "findings": [], "kernels": [{"name": "k"}]}
+    outcome = Outcome(Variant("v", "", False), Declared(), True, 0, "a v 1: result correct", report)
+    assert outcome.faults() == ["not checked: a: b"]
 
 
 def test_bench_says_that_it_needs_a_gpu():

@@ -50,6 +50,11 @@ class Outcome:
             return set()
         return {p for p in self.declared.expected if p.rule not in self.run["checked"]}
 
+    def gaps(self) -> list[str]:
+        """What the CPU device left unchecked, so that its silence proves nothing."""
+        listed = [] if self.is_on_gpu else self.run.get("not_checked", [])
+        return [f"{gap['what']}: {gap['why']}" for gap in listed if not gap.get("routine")]
+
     def total(self, *metrics: str) -> int | None:
         """The sum over the measured kernels; None unless each of them has every one."""
         measured = [k["metrics"] for k in self.report.get("kernels", []) if k.get("metrics")]
@@ -65,6 +70,7 @@ class Outcome:
             faults.append(f"the result is {self.verdict[1]} (status {self.status})")
         elif not self.report["kernels"] or "on the CPU instead" in self.stdout:
             faults.append("the result did not come from the device")
+        faults += [f"not checked: {gap}" for gap in self.gaps()]
         found, expected = self.problems(), self.declared.expected
         allowed = self.declared.gpu_may_add if self.is_on_gpu else set()
         faults += [f"missing {p}" for p in sorted(expected - found - self.uncheckable())]

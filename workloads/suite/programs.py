@@ -70,7 +70,7 @@ def read_declarations(source: Path, variants: list[str]) -> dict[str, Declared]:
     declared = {variant: Declared() for variant in variants}
     for number, line in enumerate(source.read_text("utf-8").splitlines(), 1):
         for kind, names, rules in re.findall(r"(expect|gpu-may-add)\(([^)]*)\):([^;]*)", line):
-            for name in names.split(","):
+            for name in map(str.strip, names.split(",")):
                 if name not in declared:
                     raise SystemExit(f"{source}:{number}: there is no variant '{name}'")
                 if kind == "expect":
