@@ -120,7 +120,14 @@ def arrow(field, value):
 
 @pytest.mark.parametrize("variant", ["flawed", "fixed"])
 @pytest.mark.parametrize(
-    "content", [arrow("real", float), arrow("pattern", lambda _: "")], ids=["real", "pattern"]
+    "content",
+    [
+        arrow("real", float),
+        arrow("real", lambda value: value * 1e-170),
+        arrow("real", lambda value: value * 1e170),
+        arrow("pattern", lambda _: ""),
+    ],
+    ids=["real", "tiny", "huge", "pattern"],
 )
 def test_the_solver_solves_a_file(content, variant, tmp_path):
     outcome = check(SOLVER, variant, "--matrix", saved(tmp_path, content))

@@ -11,7 +11,7 @@ constexpr int ROUND = 32; // iterations between two convergence tests; even
 constexpr double TOLERANCE = 1e-8;
 
 static Option matrix_option{"--matrix", "a Matrix Market file to use instead of the grid", nullptr};
-static Option iterations_option{"--iterations", "the most iterations to try", "20000"};
+static Option iterations_option{"--iterations", "give up at the first test after so many", "20000"};
 
 // Each 32 rows are padded to their longest and stored slot by slot, so that a warp, with one lane a
 // row, reads adjacent entries.
@@ -118,7 +118,7 @@ template <typename Ratio> __global__ void advance(State s, Ratio step, double *r
     double alpha = step.get(), sum = 0;
     for (size_t i = thread_index(); i < s.n; i += gridDim.x * BLOCK) {
         double x = s.x[i] + alpha * s.p[i], r = s.r[i] - alpha * s.q[i];
-        sum += r * r * s.inverse_diagonal[i];
+        sum += r * (r * s.inverse_diagonal[i]); // r * r could overflow or vanish
         s.x[i] = x;
         s.r[i] = r;
     }

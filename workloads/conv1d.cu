@@ -1,5 +1,5 @@
 // Filters a signal that is 0 beyond its ends: out[i] = sum of filter[t] * signal[i + t - RADIUS].
-#include "support/register_tile.cuh"
+#include "support/four.cuh"
 #include "workload.cuh"
 
 constexpr int TAPS = 2047, RADIUS = TAPS / 2;

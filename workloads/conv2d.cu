@@ -133,7 +133,7 @@ __global__ void __launch_bounds__(THREADS, 4)
                     const uint32_t *__restrict__ bands, size_t side)
 {
     __shared__ alignas(16) HalfTile tile;
-    size_t left = blockIdx.x * BLOCK_WIDTH, top = blockIdx.y * BLOCK_HEIGHT;
+    size_t left = size_t{blockIdx.x} * BLOCK_WIDTH, top = size_t{blockIdx.y} * BLOCK_HEIGHT;
     load_as_halves(tile, in + top * (side + HALO) + left, side + HALO);
 
     unsigned lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;

@@ -82,9 +82,9 @@ __global__ void __launch_bounds__(PackedTile::THREADS, 2)
     tile.multiply(a + blockIdx.y * SIDE * (n / 4), n / 4, b + blockIdx.x * SIDE, n, n / 4);
     c += (blockIdx.y * n + blockIdx.x) * SIDE;
     tile.for_each_four([&](unsigned row, unsigned column, Four<int> sums) {
-        *reinterpret_cast<char4 *>(c + row * n +
-                                   column) = {requantise(sums.at[0]), requantise(sums.at[1]),
-                                              requantise(sums.at[2]), requantise(sums.at[3])};
+        char4 results{requantise(sums.at[0]), requantise(sums.at[1]), requantise(sums.at[2]),
+                      requantise(sums.at[3])};
+        *reinterpret_cast<char4 *>(c + row * n + column) = results;
     });
 }
 
@@ -104,11 +104,11 @@ __global__ void __launch_bounds__(TENSOR_THREADS, 2)
                     size_t n, FixedPointScale requantise)
 {
     extern __shared__ WordStage stages[];
-    size_t top = blockIdx.y * SIDE, left = blockIdx.x * SIDE;
+    size_t top = size_t{blockIdx.y} * SIDE, left = size_t{blockIdx.x} * SIDE;
     unsigned lane = threadIdx.x % WARP, warp = threadIdx.x / WARP;
     unsigned row = warp / 2 * WARP_SIDE, column = warp % 2 * WARP_SIDE;
     constexpr int DOWN = WARP_SIDE / 16, ACROSS = WARP_SIDE / 32;
-    int sums[DOWN][ACROSS][4][4] = {};
+    int sums[DOWN][ACROSS][4][4] = {}; // each 16 x 32 piece takes four instructions of four sums
 
     auto fetch = [&](WordStage &stage, int step) {
         start_tile_copy<TENSOR_THREADS, DEPTH>(stage.a, a + top * (n / 4) + step * DEPTH, n / 4);

@@ -1,5 +1,7 @@
 // Jacobi iteration for Poisson's equation on a SIZE x SIZE grid that is 0 beyond its edges.
 // The upper and the lower half of the grid are meant to be swept at the same time, on two streams.
+// A large grid needs far more sweeps than are made here, so the result is not the solution: it is
+// compared with as many sweeps on the CPU.
 #include "workload.cuh"
 
 #include <numeric>
@@ -50,7 +52,7 @@ __global__ void measure_change(float *row_sums, Grids grids)
         sum += change * change;
     }
     for (int distance = WARP / 2; distance > 0; distance /= 2)
-        sum += __shfl_down_sync(0xffffffff, sum, distance);
+        sum += __shfl_down_sync(ALL_LANES, sum, distance);
     if (threadIdx.x == 0)
         row_sums[y] = sum;
 }
@@ -116,8 +118,7 @@ struct Half {
     cudaEvent_t swept;
 };
 
-// Each half reads a row of the other, so each stream waits for the other's sweep. The host does
-// not.
+// Each half reads a row of the other, so each stream waits for the other's sweep, without the host.
 static void queue_sweep(const Grids &grids, const Half (&halves)[2])
 {
     for (const Half &half : halves) {
@@ -214,7 +215,7 @@ static bool relax(Method method, int n)
 int main(int argc, char **argv)
 {
     const Workload workload{"jacobi",
-                            "Poisson's equation in 2D, solved by Jacobi iteration",
+                            "Jacobi sweeps for Poisson's equation in 2D",
                             {"the grid's side", 2, 256, 4096, 8192}};
     const Variant<Method> variants[] = {
         {"flawed", solve_flawed, "Waits after every sweep, leaks, and ignores its errors"},

@@ -69,7 +69,7 @@ __global__ void distances_naive(float *__restrict__ out, Pairs pairs)
 // The dot products are a matrix product. Blocks that run together share their part of the database.
 __global__ void __launch_bounds__(BLOCK, 2) distances_tiled(float *__restrict__ out, Pairs pairs)
 {
-    size_t top = blockIdx.x * SIDE, left = blockIdx.y * SIDE;
+    size_t top = size_t{blockIdx.x} * SIDE, left = size_t{blockIdx.y} * SIDE;
     Tile tile;
     tile.multiply(pairs.queries + top * DIMENSIONS, DIMENSIONS, pairs.vectors + left, pairs.pitch,
                   DIMENSIONS);
@@ -141,7 +141,7 @@ struct Method {
 };
 
 // A stream, with what one batch needs.
-struct Lane {
+struct Worker {
     const Search &search;
     const size_t rows = round_up(search.batch, SIDE);
     Stream stream;
@@ -149,7 +149,7 @@ struct Lane {
     DeviceArray<float> distances{rows * std::min(round_up(search.size, SIDE), CHUNK)};
     DeviceArray<Key> nearest{rows * search.k};
 
-    explicit Lane(const Search &search) : search(search)
+    explicit Worker(const Search &search) : search(search)
     {
         queries.clear(stream.handle);
     }
@@ -158,8 +158,8 @@ struct Lane {
     void queue(Method method, const Database &database, size_t first, const float *in,
                Neighbour *out)
     {
-        const size_t count = std::min<size_t>(search.batch, search.query_count - first),
-                     k = search.k;
+        const size_t count = std::min<size_t>(search.batch, search.query_count - first);
+        const size_t k = search.k;
         CHECK(cudaMemcpyAsync(queries.data, in + first * DIMENSIONS,
                               count * DIMENSIONS * sizeof(float), cudaMemcpyHostToDevice,
                               stream.handle));
@@ -190,16 +190,16 @@ struct Lane {
 static void search_on_device(Method method, const Search &search, std::vector<Neighbour> &found)
 {
     Database database(search);
-    std::optional<Lane> lanes[2];
-    const int lane_count = method.overlapped ? 2 : 1;
-    for (int i = 0; i < lane_count; i++)
-        lanes[i].emplace(search);
+    std::optional<Worker> workers[2];
+    const int worker_count = method.overlapped ? 2 : 1;
+    for (int i = 0; i < worker_count; i++)
+        workers[i].emplace(search);
     PinnedArray<float> in(search.queries.size());
     PinnedArray<Neighbour> out(found.size());
     std::copy(search.queries.begin(), search.queries.end(), in.data);
     while (stopwatch.kernels()) {
         for (int first = 0, turn = 0; first < search.query_count; first += search.batch, turn++)
-            lanes[turn % lane_count]->queue(method, database, first, in.data, out.data);
+            workers[turn % worker_count]->queue(method, database, first, in.data, out.data);
         CHECK(cudaDeviceSynchronize());
     }
     std::copy_n(out.data, found.size(), found.begin());

@@ -99,8 +99,8 @@ __global__ void __launch_bounds__(LargeTile::THREADS, 2)
     store_tile(c, n, tile);
 }
 
-template <void (*Kernel)(float *, const float *, const float *, size_t), int Side, int X, int Y = 1>
-static void run(Product product)
+// A block of X x Y threads computes Side x Side results.
+template <auto Kernel, int Side, int X, int Y = 1> static void run(Product product)
 {
     dim3 grid(product.n / Side, product.n / Side);
     while (stopwatch.kernels()) {
@@ -115,6 +115,9 @@ namespace wmma = nvcuda::wmma;
 constexpr int WMMA_THREADS = 128, WMMA_SIDE = 128, WMMA_DEPTH = 32, WMMA_STAGES = 3;
 constexpr int FRAGMENT = 16, FRAGMENTS = 4;
 
+template <typename Use, typename T, typename Layout = void>
+using Fragment = wmma::fragment<Use, FRAGMENT, FRAGMENT, FRAGMENT, T, Layout>;
+
 // Rows are an odd number of 16-byte pieces long, so that a fragment's rows fall in different banks.
 constexpr int A_PITCH = WMMA_DEPTH + 8, B_PITCH = WMMA_SIDE + 8;
 
@@ -127,12 +130,11 @@ __global__ void __launch_bounds__(WMMA_THREADS, 2)
                   size_t n)
 {
     extern __shared__ HalfStage stages[];
-    size_t top = blockIdx.y * WMMA_SIDE, left = blockIdx.x * WMMA_SIDE;
+    size_t top = size_t{blockIdx.y} * WMMA_SIDE, left = size_t{blockIdx.x} * WMMA_SIDE;
     unsigned warp = threadIdx.x / WARP;
     unsigned row = warp / 2 * (WMMA_SIDE / 2), column = warp % 2 * (WMMA_SIDE / 2);
 
-    wmma::fragment<wmma::accumulator, FRAGMENT, FRAGMENT, FRAGMENT, float> sums[FRAGMENTS]
-                                                                               [FRAGMENTS];
+    Fragment<wmma::accumulator, float> sums[FRAGMENTS][FRAGMENTS];
 #pragma unroll
     for (int i = 0; i < FRAGMENTS * FRAGMENTS; i++)
         wmma::fill_fragment(sums[i / FRAGMENTS][i % FRAGMENTS], 0.0f);
@@ -144,10 +146,8 @@ __global__ void __launch_bounds__(WMMA_THREADS, 2)
     auto use = [&](const HalfStage &stage) {
 #pragma unroll
         for (int k = 0; k < WMMA_DEPTH; k += FRAGMENT) {
-            wmma::fragment<wmma::matrix_a, FRAGMENT, FRAGMENT, FRAGMENT, half, wmma::row_major>
-                rows[FRAGMENTS];
-            wmma::fragment<wmma::matrix_b, FRAGMENT, FRAGMENT, FRAGMENT, half, wmma::row_major>
-                columns[FRAGMENTS];
+            Fragment<wmma::matrix_a, half, wmma::row_major> rows[FRAGMENTS];
+            Fragment<wmma::matrix_b, half, wmma::row_major> columns[FRAGMENTS];
 #pragma unroll
             for (int i = 0; i < FRAGMENTS; i++) {
                 wmma::load_matrix_sync(rows[i], &stage.a[row + i * FRAGMENT][k], A_PITCH);
@@ -174,10 +174,10 @@ static void run_wmma(Product product)
 {
     constexpr int BYTES = WMMA_STAGES * sizeof(HalfStage);
     CHECK(cudaFuncSetAttribute(multiply_wmma, cudaFuncAttributeMaxDynamicSharedMemorySize, BYTES));
-    HalfFactors half(product);
+    HalfFactors factors(product);
     dim3 grid(product.n / WMMA_SIDE, product.n / WMMA_SIDE);
     while (stopwatch.kernels()) {
-        multiply_wmma<<<grid, WMMA_THREADS, BYTES>>>(product.c, half.a.data, half.b.data,
+        multiply_wmma<<<grid, WMMA_THREADS, BYTES>>>(product.c, factors.a.data, factors.b.data,
                                                      product.n);
         CHECK(cudaGetLastError());
     }

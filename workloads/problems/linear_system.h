@@ -111,8 +111,8 @@ inline double relative_residual(const LinearSystem &system, const std::vector<do
     double residual = 0, whole = 0;
     for (int i = 0; i < system.a.row_count(); i++) {
         double r = system.b[i] - row_times(system.a, i, x);
-        residual += r * r * system.inverse_diagonal[i];
-        whole += system.b[i] * system.b[i] * system.inverse_diagonal[i];
+        residual += r * (r * system.inverse_diagonal[i]);
+        whole += system.b[i] * (system.b[i] * system.inverse_diagonal[i]);
     }
     return std::sqrt(residual / whole);
 }

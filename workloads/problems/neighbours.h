@@ -9,9 +9,9 @@ constexpr int DIMENSIONS = 128;
 constexpr float LEAST_SQUARED_LENGTH = 1e-30f; // a vector of zeros is at cosine distance 1 from all
 
 enum class Metric {
-    l2,
+    l2, // the squared Euclidean distance
     cosine
-}; // l2 is the squared Euclidean distance
+};
 
 // Ties go to the lower index.
 struct alignas(8) Neighbour {

@@ -47,6 +47,7 @@ enum class Result {
     racy
 };
 
+// What the command line knows of a variant.
 struct Step {
     const char *name, *summary;
     Result result;

@@ -3,6 +3,7 @@
 // shared memory is used Side times.
 #pragma once
 
+#include "four.cuh"
 #include "pipeline.cuh"
 
 __device__ inline float multiply_add(float a, float b, float sum)
@@ -14,22 +15,6 @@ __device__ inline float multiply_add(float a, float b, float sum)
 __device__ inline int multiply_add(int a, int b, int sum)
 {
     return __dp4a(a, b, sum);
-}
-
-// Four values that move in one 16-byte access: a float4 or an int4 that can be indexed.
-template <typename T> struct alignas(16) Four {
-    T at[4];
-};
-
-template <typename T> __device__ Four<T> load_four(const T *first)
-{
-    return *reinterpret_cast<const Four<T> *>(first);
-}
-
-// To global memory. nvcc may split a plain assignment, even of a float4, into four stores.
-__device__ inline void store_four(float *first, Four<float> four)
-{
-    __stwb(reinterpret_cast<float4 *>(first), {four.at[0], four.at[1], four.at[2], four.at[3]});
 }
 
 template <typename T, int Side> struct RegisterTile {
