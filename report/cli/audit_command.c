@@ -1,5 +1,6 @@
 /* `warpcheck audit`: a model's review of source files, with no build and no run. */
 #include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/base/status.h"
 #include "report/cli/commands.h"
 #include "report/cli/outputs.h"

@@ -1,6 +1,6 @@
 /* One self-contained page: page/page.html with the style, the scripts and the data filled in. */
 #include "report/base/assets.h"
-#include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/formats/formats.h"
 #include "report/formats/pool.h"
 #include "report/pictures/pictures.h"

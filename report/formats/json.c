@@ -1,5 +1,5 @@
 /* JSON, version 1. Fields may be added, never renamed. What was not measured is absent. */
-#include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/formats/formats.h"
 #include "report/hiding/suppressions.h"
 #include "report/rules/rule.h"

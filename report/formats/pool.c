@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/formats/formats.h"
 
 #define FLAGS (JSON_COMPACT | JSON_ENCODE_ANY | JSON_DUMP_FLAGS)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/base/paths.h"
 
 #define MOST_NAME_BYTES 80

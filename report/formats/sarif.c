@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/base/paths.h"
 #include "report/formats/formats.h"
 #include "report/model/jobs.h"

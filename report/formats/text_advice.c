@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/formats/printer.h"
 
 static void print_quoted(const struct printer *printer, const char *ink, const char *lead,

@@ -3,6 +3,7 @@
 
 #include "report/base/escape.h"
 #include "report/base/figures.h"
+#include "report/base/json_values.h"
 #include "report/formats/printer.h"
 
 #define MOST_LINES 10

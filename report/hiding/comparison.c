@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/formats/formats.h"
 #include "report/hiding/baseline.h"
 #include "report/model/fingerprint.h"

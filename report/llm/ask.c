@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/llm/endpoint.h"
 #include "trace/clock.h"
 

@@ -6,6 +6,7 @@
 
 #include "report/base/assets.h"
 #include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/base/paths.h"
 #include "report/formats/formats.h"
 #include "report/llm/ask.h"

@@ -1,5 +1,5 @@
 /* Anthropic's Messages API. */
-#include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/llm/provider.h"
 
 static const char *path(struct arena *arena, const char *model)

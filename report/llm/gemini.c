@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/llm/provider.h"
 
 /* The model's name is part of the address, where it must stay one segment. */

@@ -2,7 +2,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/llm/provider.h"
 
 #define OWN_SERVER_TOKENS 4000

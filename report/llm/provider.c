@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/base/text.h"
 
 struct retry retry_by_headers(struct arena *arena, const struct http_reply *reply)
@@ -13,12 +13,6 @@ struct retry retry_by_headers(struct arena *arena, const struct http_reply *repl
         status == 408 || status == 409 || status == 429 || (status >= 500 && status != 501);
     return (struct retry){advice ? strcmp(advice, "true") == 0 : is_passing,
                           http_seconds_to_wait(arena, reply)};
-}
-
-bool json_text_is(const json_t *object, const char *key, const char *text)
-{
-    const char *value = json_text_at(object, key);
-    return value && strcmp(value, text) == 0;
 }
 
 const char *problem_of_refusal(struct arena *arena, const char *why)

@@ -61,8 +61,6 @@ extern const struct provider provider_gemini, provider_claude, provider_openai;
 /* The rule that Anthropic's and OpenAI's clients share. */
 struct retry retry_by_headers(struct arena *arena, const struct http_reply *reply);
 
-bool json_text_is(const json_t *object, const char *key, const char *text);
-
 /* `why` may be NULL. */
 const char *problem_of_refusal(struct arena *arena, const char *why);
 const char *problem_of_stop(struct arena *arena, const char *reason);

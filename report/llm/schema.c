@@ -1,6 +1,7 @@
 #include "report/llm/schema.h"
 
-#include "report/base/escape.h"
+#include "report/base/json_values.h"
+#include "report/base/memory.h"
 
 json_t *schema_of_type(const char *type)
 {

@@ -2,6 +2,7 @@
 
 #include "report/base/assets.h"
 #include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/base/paths.h"
 #include "report/base/text.h"
 #include "report/formats/formats.h"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/model/process.h"
 #include "report/pictures/memory_series.h"
 #include "report/pictures/pictures.h"

@@ -1,7 +1,7 @@
 /* One warp's addresses, or its lanes at a branch, for the findings at that instruction. */
 #include <string.h>
 
-#include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/model/process.h"
 #include "report/pictures/pictures.h"
 #include "report/rules/rule.h"

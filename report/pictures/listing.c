@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/base/json_values.h"
 #include "report/pictures/parts.h"
 #include "report/pictures/pictures.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/pictures/parts.h"
 
 #define MOST_LEAKS 50

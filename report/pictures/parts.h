@@ -2,7 +2,7 @@
 #ifndef REPORT_PICTURES_PARTS_H
 #define REPORT_PICTURES_PARTS_H
 
-#include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/base/text.h"
 #include "report/formats/formats.h"
 

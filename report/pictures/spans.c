@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "report/base/json_values.h"
 #include "report/pictures/parts.h"
 
 #define MOST_SPANS 4096
