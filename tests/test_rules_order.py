@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from harness import check, line_of, nvcc
+from harness import check, line_of, nvcc, preload
 from marked_cases import PLAIN, assert_as_marked, marks, only
 
 STREAMS, HOST = "rules/streams.cu", "rules/host_access.cu"
@@ -60,11 +60,26 @@ def test_missing_sync_names_the_work_and_the_byte():
     [
         ("threads_and_children_are_unharmed", {"WITHOUT_KEYS": 1}, "no protection keys"),
         ("signal_handlers_are_unharmed", {}, "changed its signals"),
+        ("handler_jumps_out_of_a_system_call", {}, "did not return to the system call"),
+        ("thread_ends_with_work_pending", {}, "missing-sync for some pending work"),
+        ("alternate_stack_is_small", {}, "alternate signal stack"),
+        ("scattered_bytes_are_not_guessed", {}, f"at host_access.cu:{line_of(HOST, 'doubtful')}"),
         ("graph_is_still_pending", {"WARPCHECK_WATCH_HOST": 0}, "WARPCHECK_WATCH_HOST is 0"),
     ],
 )
 def test_what_was_not_watched_is_listed(case, env, why):
     assert why in check(nvcc(HOST, *HOST_FLAGS), case, env=env).not_checked()
+
+
+def test_a_forked_child_has_nothing_to_report():
+    outcome = preload(nvcc(HOST, *HOST_FLAGS), "child_exits_normally")
+    assert outcome.stderr.count("running on the CPU device") == 1
+
+
+def test_a_program_with_thread_sanitizer_runs_unwatched():
+    outcome = check(nvcc(HOST, *PLAIN, "-Xcompiler=-fsanitize=thread"), "program_gets_its_own_trap")
+    assert outcome.status == 0, outcome.stderr
+    assert "ThreadSanitizer" in outcome.not_checked()
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ uintptr_t context_instruction(const ucontext_t *context);
 bool context_was_writing(const ucontext_t *context);
 
 /* While set, a SIGTRAP follows each instruction. */
-bool context_is_stepping(const ucontext_t *context);
 void context_set_stepping(ucontext_t *context, bool is_stepping);
 
 /* After a SIGSYS, which comes in place of the call. */

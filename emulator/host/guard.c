@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/prctl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 #include "emulator/host/signals.h"
 #include "emulator/host/system_calls.h"
 #include "emulator/host/watches.h"
+#include "trace/caller_state.h"
 
 #define GUARD_VARIABLE "WARPCHECK_WATCH_HOST"
 #define MOST_THREADS 256
@@ -30,13 +32,17 @@ struct post {
 static struct post posts[MOST_THREADS];
 static size_t threads_on_guard;
 static uint64_t steps;
-static bool is_stopped;
+static const char *why_never; /* what keeps every thread of this process from going on guard */
+
+static _Atomic bool is_stopped;
+/* The next call records it, outside any signal handler. It is any thread's, as this may have no
+ * next. */
+static const char *_Atomic why_unwatched;
 
 static _Thread_local struct {
     struct post *post; /* NULL unless on guard */
     volatile unsigned call_depth;
     bool is_stepping;
-    const char *why_it_ended; /* to be recorded outside a signal handler */
 } self;
 
 static void lower(ucontext_t *context)
@@ -60,11 +66,16 @@ static void lock(void)
     watches_lock();
 }
 
+static void note_unwatched(const char *why)
+{
+    if (why && watches_exist())
+        why_unwatched = why;
+}
+
 static void stand_down(ucontext_t *context, const char *why)
 {
     pages_heed_keys(context, false);
-    if (why && watches_exist())
-        self.why_it_ended = why;
+    note_unwatched(why);
     if (!self.post)
         return;
     prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, 0);
@@ -121,8 +132,8 @@ static void take_system_call(const siginfo_t *info, ucontext_t *context,
     if (!watches_exist() || system_call_ends_thread(info->si_syscall))
         stand_down(context, NULL);
     else if (system_call_upsets_guard(info->si_syscall, context))
-        stand_down(context, "the program changed its signals, or started a thread or a process, "
-                            "while it was pending");
+        stand_down(context, "the program changed its signals, started or ended a thread, or "
+                            "started a process, while it was pending");
     else
         step(context);
 }
@@ -134,7 +145,7 @@ static void on_signal(int number, siginfo_t *info, void *interrupted)
     bool is_ours = true;
     struct trace_host_access caught = {0};
     lock();
-    if (number == SIGTRAP && self.is_stepping && context_is_stepping(context)) {
+    if (number == SIGTRAP && info->si_code == TRAP_TRACE && self.is_stepping) {
         context_set_stepping(context, false);
         self.is_stepping = false;
     } else if (number == SIGSYS && info->si_code == CODE_OF_DISPATCH) {
@@ -160,89 +171,131 @@ static void on_signal(int number, siginfo_t *info, void *interrupted)
 
 static bool is_being_debugged(void)
 {
-    static int tracer = -1;
-    FILE *status = tracer < 0 ? fopen("/proc/self/status", "re") : NULL;
-    char line[256];
-    while (status && fgets(line, sizeof line, status))
+    FILE *status = fopen("/proc/self/status", "re");
+    if (!status)
+        return false;
+    bool has_tracer = false;
+    for (char line[256]; fgets(line, sizeof line, status);)
         if (strncmp(line, "TracerPid:", strlen("TracerPid:")) == 0)
-            tracer = strtol(line + strlen("TracerPid:"), NULL, 10) != 0;
-    if (status)
-        fclose(status);
-    return tracer > 0;
+            has_tracer = strtol(line + strlen("TracerPid:"), NULL, 10) != 0;
+    fclose(status);
+    return has_tracer;
+}
+
+static void after_fork_in_child(void)
+{
+    watches_forget_in_child();
+    why_unwatched = NULL;
+}
+
+void guard_start(void)
+{
+    const char *wanted = getenv(GUARD_VARIABLE);
+    if (wanted && strcmp(wanted, "0") == 0)
+        why_never = GUARD_VARIABLE " is 0";
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+    pages_start();
+}
+
+/* From now on the post's selector decides whether this thread's system calls stop. NULL, or why
+ * they cannot. */
+static const char *start_dispatch(struct post *post)
+{
+    /* Only the C library's return from a signal handler always passes. */
+    struct sigaction ours;
+    sigaction(SIGSYS, NULL, &ours);
+    if (!ours.sa_restorer)
+        return "another tool, such as ThreadSanitizer, stands between the program and its signals";
+    if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, ours.sa_restorer, RESTORER_BYTES,
+              &post->selector) != 0)
+        return "this system cannot stop a thread's system calls, as Linux can from 5.11 on";
+    return NULL;
 }
 
 /* NULL, or why it cannot. */
 static const char *go_on_guard(void)
 {
-    const char *wanted = getenv(GUARD_VARIABLE);
-    if (wanted && strcmp(wanted, "0") == 0)
-        return GUARD_VARIABLE " is 0";
+    /* Not sooner, as a debugger may be attached to a program that waits for it. */
+    static bool has_looked;
+    if (!has_looked && is_being_debugged())
+        why_never = "a debugger would take the signals that watching needs";
+    has_looked = true;
+    if (why_never)
+        return why_never;
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     if (signals_are_blocked_in(&blocked))
         return "a thread blocks SIGSEGV, SIGSYS or SIGTRAP";
-    if (is_being_debugged())
-        return "a debugger would take the signals that watching needs";
+    if (!signals_have_room())
+        return "a thread's alternate signal stack is too small";
     struct post *post = posts;
     while (post < posts + MOST_THREADS && post->is_taken)
         post++;
     if (post == posts + MOST_THREADS)
         return "too many threads had work pending";
-    if (threads_on_guard++ == 0)
-        signals_borrow(on_signal);
+    threads_on_guard++;
+    /* Even if others are on guard: they may have slept while this one set new actions. */
+    signals_borrow(on_signal);
     *post = (struct post){SYSCALL_DISPATCH_FILTER_ALLOW, true};
     self.post = post;
-    /* Only the C library's return from a signal handler always passes. */
-    struct sigaction ours;
-    sigaction(SIGSYS, NULL, &ours);
-    if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, ours.sa_restorer, RESTORER_BYTES,
-              &post->selector) == 0)
-        return NULL;
-    stand_down(NULL, NULL);
-    return "this system cannot stop a thread's system calls, as Linux can from 5.11 on";
+    why_never = start_dispatch(post);
+    if (why_never)
+        stand_down(NULL, NULL);
+    return why_never;
 }
 
-static void record_why_it_ended(void)
+static void record_unwatched(void)
 {
-    if (self.why_it_ended)
-        report_unwatched(self.why_it_ended, "look at what the host touches before its next wait");
-    self.why_it_ended = NULL;
+    const char *why = why_unwatched ? atomic_exchange(&why_unwatched, NULL) : NULL;
+    if (why)
+        report_unwatched(why, "look at what the host touches before its next wait");
 }
 
 void guard_enter_call(void)
 {
-    if (self.call_depth++ > 0 || (!self.post && !watches_exist() && !self.why_it_ended))
+    if (self.call_depth++ > 0 || (!self.post && !watches_exist() && !why_unwatched))
         return;
-    int saved_errno = errno;
+    struct caller_state caller = caller_state_save();
     lock();
     lower(NULL);
     watches_unlock();
-    record_why_it_ended();
-    errno = saved_errno;
+    record_unwatched();
+    caller_state_restore(caller);
 }
 
-void guard_leave_call(void)
+/* Whether this thread is to be on guard until its next call. */
+static bool keeps_guard(void)
 {
-    if (self.call_depth > 1 || self.is_stepping || (!self.post && !watches_exist())) {
-        self.call_depth--;
-        return;
+    /* The step may yet end, in a SIGTRAP, so nothing can be given back. */
+    if (self.is_stepping) {
+        note_unwatched("a signal handler did not return to the system call that it interrupted");
+        return false;
     }
-    int saved_errno = errno;
-    lock();
-    watches_prune();
     /* A guard with nothing to watch stays until a system call, as a loop will soon need it. */
     if (is_stopped || (!watches_exist() && !self.post))
         stand_down(NULL, NULL);
     else if (!pages_stop_this_thread_only())
         stand_down(NULL, "there are several threads, and no protection keys to watch only one");
     else if (!self.post)
-        self.why_it_ended = go_on_guard();
-    struct post *post = self.post;
+        note_unwatched(go_on_guard());
+    return self.post != NULL;
+}
+
+void guard_leave_call(void)
+{
+    if (self.call_depth > 1 || (!self.post && !watches_exist())) {
+        self.call_depth--;
+        return;
+    }
+    struct caller_state caller = caller_state_save();
+    lock();
+    watches_prune();
+    struct post *post = keeps_guard() ? self.post : NULL;
     if (post)
         watches_cover(true);
     watches_unlock();
-    record_why_it_ended();
-    errno = saved_errno;
+    record_unwatched();
+    caller_state_restore(caller);
     self.call_depth--;
     if (post)
         raise_guard(post, NULL);
@@ -251,6 +304,6 @@ void guard_leave_call(void)
 void guard_stop(void)
 {
     guard_enter_call();
-    __atomic_store_n(&is_stopped, true, __ATOMIC_RELAXED);
+    is_stopped = true;
     guard_leave_call();
 }

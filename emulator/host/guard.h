@@ -7,6 +7,9 @@
 #ifndef EMULATOR_HOST_GUARD_H
 #define EMULATOR_HOST_GUARD_H
 
+/* Once, before the program starts threads. */
+void guard_start(void);
+
 /* Around every entry point, recording included. They nest. */
 void guard_enter_call(void);
 void guard_leave_call(void);

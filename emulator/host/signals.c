@@ -3,6 +3,9 @@
 #include <stddef.h>
 #include <ucontext.h>
 
+/* Recording an access takes about 8 KiB, below a signal's frame of up to 4. */
+#define LEAST_STACK_BYTES 14000
+
 static const int borrowed[] = {SIGSEGV, SIGSYS, SIGTRAP};
 #define BORROWED_COUNT (sizeof borrowed / sizeof borrowed[0])
 
@@ -12,7 +15,10 @@ static signal_handler *borrower;
 
 void signal_borrow(int number, signal_handler *handler, struct sigaction *programs)
 {
-    sigaction(number, NULL, programs);
+    struct sigaction found;
+    if (sigaction(number, NULL, &found) != 0 || found.sa_sigaction == handler)
+        return;
+    *programs = found;
     struct sigaction ours = {.sa_sigaction = handler,
                              .sa_flags =
                                  SA_SIGINFO | (programs->sa_flags & (SA_ONSTACK | SA_RESTART))};
@@ -44,6 +50,13 @@ void signal_pass_on(const struct sigaction *programs, siginfo_t *info, void *con
         programs->sa_sigaction(number, info, context);
     else
         programs->sa_handler(number);
+}
+
+bool signals_have_room(void)
+{
+    stack_t alternate;
+    return sigaltstack(NULL, &alternate) != 0 || alternate.ss_flags & SS_DISABLE ||
+           alternate.ss_size >= LEAST_STACK_BYTES;
 }
 
 bool signals_are_blocked_in(const sigset_t *mask)

@@ -14,10 +14,14 @@ void signal_borrow(int number, signal_handler *handler, struct sigaction *progra
 void signal_pass_on(const struct sigaction *programs, siginfo_t *info, void *context);
 
 /* The same for SIGSEGV, SIGSYS and SIGTRAP together; the caller serialises these. They are also
- * taken out of the masks of the program's handlers, in which one would be fatal. */
+ * taken out of the masks of the program's handlers, in which one would be fatal. Borrowing again
+ * takes in whatever actions the program has set since. */
 void signals_borrow(signal_handler *handler);
 void signals_return(bool masks_too);
 struct sigaction signals_programs_action(int number);
 bool signals_are_blocked_in(const sigset_t *mask);
+
+/* False if this thread has an alternate signal stack that our handlers might overflow. */
+bool signals_have_room(void);
 
 #endif

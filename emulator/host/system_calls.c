@@ -53,11 +53,24 @@ void system_call_catch(long number, const ucontext_t *context, struct trace_host
     }
 }
 
+/* Whether a call that may set the signal mask, for good or while it waits, is given one. */
+static bool gives_mask(const ucontext_t *context, unsigned argument)
+{
+    return context_system_call_argument(context, argument) != 0;
+}
+
 bool system_call_upsets_guard(long number, const ucontext_t *context)
 {
     switch (number) {
     case SYS_rt_sigprocmask:
-        return context_system_call_argument(context, 1) != 0; /* else it only asks */
+        return gives_mask(context, 1);
+    case SYS_ppoll:
+        return gives_mask(context, 3);
+    case SYS_epoll_pwait:
+        return gives_mask(context, 4);
+    case SYS_pselect6:
+        return gives_mask(context, 5);
+    case SYS_rt_sigsuspend:
     case SYS_rt_sigaction:
     case SYS_rt_sigreturn:
     case SYS_sigaltstack:

@@ -24,11 +24,6 @@ static struct watch watches[MOST_WATCHES]; /* oldest first */
 static size_t count;
 static bool are_covered;
 
-static void after_fork_in_child(void)
-{
-    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-}
-
 void watches_lock(void)
 {
     if (lock_depth++ == 0)
@@ -54,7 +49,7 @@ void report_unwatched(const char *why, const char *remedy)
 
 static enum cover cover_for(const struct watch *watch)
 {
-    return watch->range.use == TRACE_USE_READ ? COVER_WRITES : COVER_ALL;
+    return trace_use_may_write(watch->range.use) ? COVER_ALL : COVER_WRITES;
 }
 
 /* The stronger cover goes on last, because watches share pages. */
@@ -113,6 +108,17 @@ static bool is_in_allocation(const struct watch *watch, uint64_t start)
 static bool is_no_later(const struct watch *watch, uint64_t tick)
 {
     return watch->mark.tick <= tick;
+}
+
+static bool is_this_one(const struct watch *watch, uint64_t index)
+{
+    return watch == &watches[index];
+}
+
+void watches_forget_in_child(void)
+{
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    drop_where(is_no_later, UINT64_MAX);
 }
 
 void watches_prune(void)
@@ -187,13 +193,12 @@ static bool signals_host(const struct footprint *footprint)
 
 void watches_add(const struct footprint *footprint, struct origin origin, struct work_mark mark)
 {
-    static bool handles_forks;
     if (signals_host(footprint))
         pending_end_all();
     for (size_t i = 0; !pending_is_over(mark) && i < footprint->count; i++) {
         struct trace_range range = footprint->ranges[i];
         const struct allocation *allocation = visible_to_host(&range);
-        if (!allocation || range.use == TRACE_USE_UNKNOWN || range.use == TRACE_USE_SOME_READ)
+        if (!allocation)
             continue;
         struct watch watch = watch_on(allocation, range);
         watch.mark = mark;
@@ -203,7 +208,6 @@ void watches_add(const struct footprint *footprint, struct origin origin, struct
         watch.record.work_use = range.use;
         if (watch.start >= watch.end)
             continue;
-        handles_forks = handles_forks || pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
         watches_lock();
         bool had_room = add(watch);
         watches_unlock();
@@ -221,9 +225,16 @@ bool watches_are_on_page(uint64_t address)
     return false;
 }
 
-/* The latest conflicting work comes first, and a write before a read of the same work. */
+static bool is_exact(const struct watch *watch)
+{
+    return watch->range.use != TRACE_USE_UNKNOWN && watch->range.use != TRACE_USE_SOME_READ;
+}
+
+/* A certain conflict comes first, then the latest work, then a write before a read. */
 static bool outranks(const struct watch *watch, const struct watch *other)
 {
+    if (other && is_exact(watch) != is_exact(other))
+        return is_exact(watch);
     return !other || watch->mark.tick > other->mark.tick ||
            (watch->mark.tick == other->mark.tick && cover_for(watch) == COVER_ALL);
 }
@@ -243,7 +254,10 @@ bool watches_catch(struct trace_range access, struct trace_host_access *caught)
             caught->address = address;
         }
     }
-    if (culprit)
+    bool is_certain = culprit && is_exact(culprit);
+    if (is_certain)
         drop_where(is_no_later, UINT64_MAX);
-    return culprit != NULL;
+    else if (culprit)
+        drop_where(is_this_one, culprit - watches);
+    return is_certain;
 }

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "emulator/host/guard.h"
-#include "emulator/host/pages.h"
 #include "emulator/runtime/calls.h"
 #include "emulator/runtime/devices.h"
 #include "emulator/runtime/h100.h"
@@ -83,6 +82,6 @@ const struct cpu_device *warpcheck_cpu_open(const struct recorder *recorder,
     };
     calls_start(recorder, settings);
     devices_start();
-    pages_start();
+    guard_start();
     return &device;
 }

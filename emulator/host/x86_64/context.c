@@ -22,11 +22,6 @@ bool context_was_writing(const ucontext_t *context)
     return context->uc_mcontext.gregs[REG_ERR] & FAULT_BY_WRITE;
 }
 
-bool context_is_stepping(const ucontext_t *context)
-{
-    return context->uc_mcontext.gregs[REG_EFL] & TRAP_FLAG;
-}
-
 void context_set_stepping(ucontext_t *context, bool is_stepping)
 {
     greg_t *flags = &context->uc_mcontext.gregs[REG_EFL];

@@ -3,18 +3,29 @@
 #include <inttypes.h>
 #include <string.h>
 
-struct finding *finding_of_host_access(struct check *check, const struct trace_record *record,
-                                       enum trace_host_access_kind kind,
-                                       struct trace_host_access *access)
+bool host_access_read(const struct trace_record *record, enum trace_host_access_kind kind,
+                      struct trace_host_access *access)
 {
     if (record->kind != TRACE_HOST_ACCESS)
-        return NULL;
+        return false;
     memcpy(access, record->fields, sizeof *access);
-    if (access->kind != kind)
-        return NULL;
-    const struct site *site =
-        sites_find(check->process,
-                   &(struct trace_call){.stack = access->stack, .flags = TRACE_CALL_NO_STATUS});
+    return access->kind == kind;
+}
+
+static const struct site *site_at(struct check *check, uint64_t stack)
+{
+    return sites_find(check->process,
+                      &(struct trace_call){.stack = stack, .flags = TRACE_CALL_NO_STATUS});
+}
+
+const struct site *host_access_site(struct check *check, const struct trace_host_access *access)
+{
+    return site_at(check, access->stack);
+}
+
+struct finding *finding_of_host_access(struct check *check, const struct trace_host_access *access)
+{
+    const struct site *site = host_access_site(check, access);
     /* memcpy and its like touch what their caller hands them. */
     struct blame blame = site->caller;
     blame.library &= blame.location->origin != ORIGIN_OWN;
@@ -34,10 +45,7 @@ const char *host_access_place(struct check *check, struct finding *finding,
         return report_format(check->report, "device address 0x%" PRIx64 ", in no live allocation",
                              access->address);
     const char *memory = memory_name((enum trace_memory)access->memory);
-    const struct site *allocation =
-        sites_find(check->process, &(struct trace_call){.stack = access->object_stack,
-                                                        .flags = TRACE_CALL_NO_STATUS});
-    finding_relate(finding, allocation->caller.location, "allocated");
+    finding_relate(finding, site_at(check, access->object_stack)->caller.location, "allocated");
     finding_text(finding, "memory", memory);
     finding_number(finding, "offset", offset);
     finding_number(finding, "object_bytes", access->object_bytes);

@@ -5,11 +5,14 @@
 #include "report/rules/rule.h"
 #include "trace/footprints.h"
 
-/* Counts a record of that kind at its line, and copies it to `access`. Returns the finding, with
- * its evidence, if it is new and so needs words; else NULL. */
-struct finding *finding_of_host_access(struct check *check, const struct trace_record *record,
-                                       enum trace_host_access_kind kind,
-                                       struct trace_host_access *access);
+/* False unless the record is an access of that kind. */
+bool host_access_read(const struct trace_record *record, enum trace_host_access_kind kind,
+                      struct trace_host_access *access);
+const struct site *host_access_site(struct check *check, const struct trace_host_access *access);
+
+/* Counts the access at its line. Returns the finding, with its evidence, if it is new and so needs
+ * words; else NULL. */
+struct finding *finding_of_host_access(struct check *check, const struct trace_host_access *access);
 
 /* Adds the allocation as a related location, and returns "byte 12 of 4,096 bytes of ... memory". */
 const char *host_access_place(struct check *check, struct finding *finding,

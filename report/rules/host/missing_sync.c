@@ -1,36 +1,56 @@
 #include "report/rules/common/host_accesses.h"
 
-static void take(struct check *check, const struct trace_record *record)
+static void judge_access(struct check *check, const struct trace_host_access *access)
 {
     struct report *report = check->report;
-    struct trace_host_access access;
-    struct finding *finding =
-        finding_of_host_access(check, record, TRACE_HOST_MEETS_PENDING_WORK, &access);
+    struct finding *finding = finding_of_host_access(check, access);
     if (!finding)
         return;
     const struct site *work = sites_find(
         check->process,
-        &(struct trace_call){.stack = access.work_stack,
-                             .name = access.work_name,
-                             .kernel = access.work_kernel,
-                             .operation = access.work_kernel ? TRACE_OP_LAUNCH : TRACE_OP_OTHER});
+        &(struct trace_call){.stack = access->work_stack,
+                             .name = access->work_name,
+                             .kernel = access->work_kernel,
+                             .operation = access->work_kernel ? TRACE_OP_LAUNCH : TRACE_OP_OTHER});
     const char *name =
         work->kernel ? symbols_short_name(work->caller.symbols, work->kernel) : work->name;
-    bool only_reads = access.work_use == TRACE_USE_READ;
+    bool only_reads = access->work_use == TRACE_USE_READ;
     finding_relate(finding, work->caller.location, report_format(report, "%s is queued", name));
     finding->message =
         report_format(report, "the host %s memory that %s may still be %s",
-                      host_access_verb(access.use), name, only_reads ? "reading" : "writing");
+                      host_access_verb(access->use), name, only_reads ? "reading" : "writing");
     finding->detail =
         report_format(report, "%s %s %s, and nothing has waited for that work",
-                      access.in_system_call ? "a system call" : "it", host_access_verb(access.use),
-                      host_access_place(check, finding, &access));
+                      access->in_system_call ? "a system call" : "it",
+                      host_access_verb(access->use), host_access_place(check, finding, access));
     finding->fix = only_reads ? "wait for its stream or for an event before the buffer is used "
                                 "again, or alternate between two buffers"
                               : "call cudaStreamSynchronize on its stream, or wait for an event "
                                 "recorded after it, before this line";
     finding_text(finding, "other_call", work->name);
     finding_text(finding, "other_access", only_reads ? "read" : "write");
+}
+
+static void list_doubt(struct check *check, const struct trace_host_access *access)
+{
+    struct report *report = check->report;
+    const struct site *site = host_access_site(check, access);
+    check_gap(check,
+              report_format(report, "at %s", location_in_brief(report, site->caller.location)),
+              "the host touches an allocation that a pending kernel uses, and the kernel's bytes "
+              "in it are too scattered to record, or were not observed",
+              "wait for the kernel first, unless the two surely touch different bytes");
+}
+
+static void take(struct check *check, const struct trace_record *record)
+{
+    struct trace_host_access access;
+    if (!host_access_read(record, TRACE_HOST_MEETS_PENDING_WORK, &access))
+        return;
+    if (access.work_use == TRACE_USE_UNKNOWN || access.work_use == TRACE_USE_SOME_READ)
+        list_doubt(check, &access);
+    else
+        judge_access(check, &access);
 }
 
 const struct rule rule_missing_sync = {

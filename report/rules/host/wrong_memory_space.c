@@ -5,8 +5,9 @@
 static void take(struct check *check, const struct trace_record *record)
 {
     struct trace_host_access access;
-    struct finding *finding =
-        finding_of_host_access(check, record, TRACE_HOST_TOUCHES_DEVICE_MEMORY, &access);
+    if (!host_access_read(record, TRACE_HOST_TOUCHES_DEVICE_MEMORY, &access))
+        return;
+    struct finding *finding = finding_of_host_access(check, &access);
     if (!finding)
         return;
     const char *verb = host_access_verb(access.use);

@@ -2,6 +2,7 @@
 #include <cerrno>
 #include <csetjmp>
 #include <csignal>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -273,6 +274,104 @@ CASE(host_reads_device_memory_and_recovers)
     Bench b;
     if (!sigsetjmp(recovery, 1))
         sink = b.data[3]; // error: wrong-memory-space
+}
+
+CASE(program_gets_its_own_trap)
+{
+    handle(SIGTRAP, [](int) { sink++; });
+    Bench b;
+    LAUNCH(produce, b.first, b.managed);
+    REQUIRE(raise(SIGTRAP) == 0 && sink == 1);
+}
+
+CASE(handler_runs_in_a_wait_that_blocks_faults)
+{
+    static volatile int *ticks;
+    Bench b;
+    ticks = b.managed + 200;
+    handle(SIGALRM, [](int) { *ticks += 1; });
+    sigset_t alarms, others;
+    sigemptyset(&alarms), sigaddset(&alarms, SIGALRM);
+    sigfillset(&others), sigdelset(&others, SIGALRM);
+    REQUIRE(sigprocmask(SIG_BLOCK, &alarms, nullptr) == 0);
+    for (int way = 0; way < 3; way++) {
+        REQUIRE(raise(SIGALRM) == 0);
+        LAUNCH(produce, b.first, b.managed, 100);
+        int result = way == 0   ? sigsuspend(&others)
+                     : way == 1 ? ppoll(nullptr, 0, nullptr, &others)
+                                : pselect(0, nullptr, nullptr, nullptr, nullptr, &others);
+        REQUIRE(result == -1 && errno == EINTR && *ticks == way + 1);
+    }
+}
+
+CASE(handler_jumps_out_of_a_system_call)
+{
+    static sigjmp_buf recovery;
+    handle(SIGUSR1, [](int) { siglongjmp(recovery, 1); });
+    Bench b;
+    LAUNCH(produce, b.first, b.managed, 100);
+    if (!sigsetjmp(recovery, 1))
+        kill(getpid(), SIGUSR1);
+    b.managed[200] = 1;
+    LAUNCH(produce, b.first, b.managed, 100);
+}
+
+CASE(handlers_are_set_while_another_thread_sleeps)
+{
+    Bench b;
+    int to_worker[2], to_main[2];
+    REQUIRE(pipe(to_worker) == 0 && pipe(to_main) == 0);
+    std::thread worker([&] {
+        char byte;
+        LAUNCH(produce, b.second, b.pinned);
+        REQUIRE(write(to_main[1], "", 1) == 1 && read(to_worker[0], &byte, 1) == 1);
+    });
+    char byte;
+    REQUIRE(read(to_main[0], &byte, 1) == 1);
+    handle(SIGSEGV, [](int) { _exit(4); });
+    LAUNCH(produce, b.first, b.managed, 100);
+    b.managed[200] = 1;
+    REQUIRE(write(to_worker[1], "", 1) == 1);
+    worker.join();
+}
+
+CASE(alternate_stack_is_small)
+{
+    static char room[12000];
+    stack_t alternate = {room, 0, sizeof room};
+    REQUIRE(sigaltstack(&alternate, nullptr) == 0);
+    Bench b;
+    LAUNCH(produce, b.first, b.managed);
+}
+
+CASE(thread_ends_with_work_pending)
+{
+    Bench b;
+    std::thread([&] { LAUNCH(produce, b.first, b.managed); }).join();
+}
+
+CASE(child_exits_normally)
+{
+    Bench *b = new Bench;
+    LAUNCH(produce, b->first, b->managed);
+    if (fork() == 0)
+        exit(0);
+    REQUIRE(wait(nullptr) > 0);
+    delete b;
+}
+
+// Runs of one and of two numbers take turns, so that no two make a range of equal rows.
+__global__ void scatter(int *to)
+{
+    if (index_in_grid() % 5 != 1 && index_in_grid() % 5 != 4)
+        to[index_in_grid()] = 7;
+}
+
+CASE(scattered_bytes_are_not_guessed)
+{
+    Bench b;
+    LAUNCH(scatter, b.first, b.managed);
+    sink = b.managed[1000]; // @doubtful
 }
 
 CASE(kernel_reads_memory_that_the_host_shares)
