@@ -14,6 +14,10 @@ def situation(name, *arguments, flags=()):
     return check(nvcc(SITUATIONS, *DEBUG, *flags), name, *arguments)
 
 
+def plugin():
+    return nvcc("runtime/plugin.cu", "-shared", "-Xcompiler=-fPIC", "-cudart=shared")
+
+
 def gencode(*architectures):
     return [f"-gencode=arch=compute_{a},code=compute_{a}" for a in architectures]
 
@@ -66,6 +70,8 @@ def test_a_damaged_fatbin_is_named(tmp_path):
         ("occupancy", "0 of 23040 differ"),
         ("heap-limit", "01"),
         ("dynamic-room", "8 7"),
+        ("cancelled-thread", "hello 0"),
+        ("boxes-that-wrap", "0 1 1 1 1 1"),
     ],
 )
 def test_situation(name, expected):
@@ -82,6 +88,11 @@ def test_a_fault_shows_at_the_next_call_that_waits():
     outcome = situation("fault-shows-at-a-wait")
     assert outcome.stdout == "0 0 0 700\n"
     assert f"behaviour.cuh:{line_of('runtime/behaviour.cuh', 'store')}" in outcome.stderr
+
+
+def test_what_a_refused_copy_left_unwritten_is_no_second_finding():
+    outcome = situation("refused-copy")
+    assert (outcome.stdout, outcome.findings("uninitialized-global")) == ("12\n", [])
 
 
 def test_an_unknown_call_fails_and_is_named_once():
@@ -111,9 +122,12 @@ def test_the_host_cannot_read_device_memory():
     assert situation("host-reads-device").status == 128 + signal.SIGSEGV
 
 
+def test_a_first_launch_does_not_wait_for_another_threads_dlopen():
+    assert situation("first-launch-during-dlopen", plugin()).stdout == "2\n"
+
+
 def test_an_unloaded_library_leaves_nothing_behind():
-    plugin = nvcc("runtime/plugin.cu", "-shared", "-Xcompiler=-fPIC", "-cudart=shared")
-    outcome = situation("plugin", plugin)
+    outcome = situation("plugin", plugin())
     assert outcome.stdout == "2 2 0\n", outcome.stderr
     assert outcome.kernel("count_call")["launches"] == 4
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -33,15 +34,10 @@ static size_t device_bytes_used[MOST_DEVICES];
 static pthread_rwlock_t tree_lock = PTHREAD_RWLOCK_INITIALIZER;
 static void *tree;
 
-static uint64_t round_up(uint64_t size, uint64_t unit)
-{
-    return (size + unit - 1) / unit * unit;
-}
-
 static uint64_t with_gap(uint64_t size)
 {
     uint64_t page = (uint64_t)getpagesize();
-    return round_up(size, page) + page;
+    return roundup(size, page) + page;
 }
 
 /* Ranges that overlap are equal. */
@@ -124,7 +120,7 @@ static bool back_device(struct allocation *allocation)
     struct memory_span *span = &allocation->span;
     if (span->size > memory_free_bytes(allocation->device))
         return false;
-    size_t rounded = round_up(span->size, DEVICE_GRANULE);
+    size_t rounded = roundup(span->size, DEVICE_GRANULE);
     if (span->size >= LAZY_BYTES)
         span->bytes = map_bytes(span->size);
     else if ((span->bytes = aligned_alloc(DEVICE_GRANULE, rounded)))
@@ -157,7 +153,7 @@ static void release_bytes(struct allocation *allocation)
     if (allocation->kind != MEMORY_DEVICE)
         watches_forget(allocation);
     if (allocation->kind == MEMORY_DEVICE) {
-        device_bytes_used[allocation->device] -= round_up(span->size, DEVICE_GRANULE);
+        device_bytes_used[allocation->device] -= roundup(span->size, DEVICE_GRANULE);
         if (span->size >= LAZY_BYTES)
             munmap(span->bytes, span->size);
         else
@@ -275,7 +271,8 @@ static void doom(const void *node, VISIT visit, void *context)
 {
     struct doomed *doomed = context;
     struct allocation *allocation = *(struct allocation *const *)node;
-    if ((visit == leaf || visit == postorder) && allocation->device == doomed->device) {
+    if ((visit == leaf || visit == postorder) && allocation->device == doomed->device &&
+        !allocation->account) {
         allocation->next_reached = doomed->first;
         doomed->first = allocation;
     }

@@ -58,6 +58,7 @@ void allocation_mark_unwritten(struct allocation *allocation);
 /* The first leaves the addresses to a graph that keeps them. */
 void allocation_free(struct allocation *allocation);
 void allocation_destroy(struct allocation *allocation);
+/* As on a GPU, memory that was allocated in a stream's or a graph's order outlives a reset. */
 void allocations_reset(int device);
 
 /* An allocation that overlaps the range, or NULL. */

@@ -22,11 +22,6 @@ static struct end in_memory(const void *address, size_t pitch)
     return (struct end){false, address, 0, 0, pitch};
 }
 
-static bool fits(size_t start, size_t count, size_t size)
-{
-    return start <= size && count <= size - start;
-}
-
 /* A copy that `wraps` has one long row, which may run on into the array's next rows. */
 static cudaError_t region_of(struct end end, struct cudaExtent extent, bool wraps,
                              struct region *region)
@@ -39,8 +34,8 @@ static cudaError_t region_of(struct end end, struct cudaExtent extent, bool wrap
     if (!array)
         return cudaErrorInvalidResourceHandle;
     size_t pitch = array->memory.row_pitch, rows = array->memory.size[1];
-    if (!fits(end.row, extent.height, rows) || end.byte > pitch ||
-        !fits(end.byte, extent.width, wraps ? (rows - end.row) * pitch : pitch))
+    if (!run_fits(end.row, extent.height, rows) || end.byte > pitch ||
+        !run_fits(end.byte, extent.width, wraps ? (rows - end.row) * pitch : pitch))
         return cudaErrorInvalidValue;
     *region = (struct region){array->memory.address + end.row * pitch + end.byte, pitch, 0};
     return cudaSuccess;
@@ -168,8 +163,9 @@ static cudaError_t flatten(cudaArray_t *handle, struct cudaPitchedPtr *box, stru
     const struct texture_level *memory = &array->memory;
     size_t bytes = memory->row_pitch / memory->size[0];
     if (box->ptr || (*texel_bytes && *texel_bytes != bytes) ||
-        !fits(at->x, extent.width, memory->size[0]) ||
-        !fits(at->y, extent.height, memory->size[1]) || !fits(at->z, extent.depth, memory->size[2]))
+        !run_fits(at->x, extent.width, memory->size[0]) ||
+        !run_fits(at->y, extent.height, memory->size[1]) ||
+        !run_fits(at->z, extent.depth, memory->size[2]))
         return cudaErrorInvalidValue;
     *box = (struct cudaPitchedPtr){(void *)memory->address, memory->row_pitch, memory->size[0],
                                    memory->size[1]};

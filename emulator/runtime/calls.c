@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "emulator/hazards/definedness.h"
 #include "emulator/host/device_pointers.h"
 #include "emulator/runtime/queue.h"
 #include "trace/map.h"
@@ -16,6 +17,7 @@ static cudaError_t raised_fault, revealed_fault;
 static struct map reported_gaps;
 
 static _Thread_local bool holds_lock, in_host_function;
+static _Thread_local int programs_cancel_state;
 static _Thread_local unsigned calls_without_lock;
 static _Thread_local cudaError_t last_error;
 
@@ -38,6 +40,8 @@ bool runtime_lock(void)
     if (forked_after_use || holds_lock)
         return false;
     holds_lock = true;
+    /* A thread that was cancelled in a wait, or while it printed, would die with the lock. */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &programs_cancel_state);
     pthread_mutex_lock(&lock);
     return true;
 }
@@ -46,15 +50,12 @@ void runtime_unlock(void)
 {
     pthread_mutex_unlock(&lock);
     holds_lock = false;
+    pthread_setcancelstate(programs_cancel_state, NULL);
 }
 
 void runtime_await(pthread_cond_t *condition)
 {
-    /* A thread cancelled here would die with the lock. */
-    int state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
     pthread_cond_wait(condition, &lock);
-    pthread_setcancelstate(state, NULL);
 }
 
 void calls_forbid_on_this_thread(void)
@@ -84,8 +85,20 @@ static void unlock_after_call(void)
     runtime_unlock();
 }
 
+/* What a refused call was to write stays unwritten, which is only a symptom. */
+static bool leaves_memory_unwritten(cudaError_t result)
+{
+    const struct trace_call *call = runtime_recorder->current_call();
+    uint64_t operation = call ? call->operation : TRACE_OP_OTHER;
+    return result == cudaErrorNotSupported || operation == TRACE_OP_COPY ||
+           operation == TRACE_OP_FILL || operation == TRACE_OP_LAUNCH ||
+           operation == TRACE_OP_GRAPH_LAUNCH;
+}
+
 cudaError_t call_leave(cudaError_t result)
 {
+    if (result != cudaSuccess && leaves_memory_unwritten(result))
+        definedness_forget_all();
     if (calls_without_lock > 0)
         calls_without_lock--;
     else

@@ -109,14 +109,18 @@ RUNTIME_CALL(cudaMemcpy2DAsync, NEEDS_CONTEXT,
 static cudaError_t region_of_box(struct cudaPitchedPtr box, struct cudaPos at,
                                  struct cudaExtent extent, struct region *region)
 {
-    if (extent.width > box.pitch && (extent.height > 1 || extent.depth > 1))
+    bool has_rows = extent.height > 1 || extent.depth > 1;
+    if (has_rows && extent.width > box.pitch)
         return cudaErrorInvalidPitchValue;
-    if (!box.ptr || (extent.depth > 1 && at.y + extent.height > box.ysize))
+    if (!box.ptr || (has_rows && !run_fits(at.x, extent.width, box.pitch)) ||
+        (extent.depth > 1 && !run_fits(at.y, extent.height, box.ysize)))
         return cudaErrorInvalidValue;
-    size_t slice = box.pitch * box.ysize;
-    *region = (struct region){(uintptr_t)box.ptr + at.z * slice + at.y * box.pitch + at.x,
-                              box.pitch, slice};
-    return cudaSuccess;
+    *region = (struct region){(uintptr_t)box.ptr, box.pitch, 0};
+    bool is_addressable = advance(&region->slice_pitch, box.ysize, box.pitch) &&
+                          advance(&region->address, at.z, region->slice_pitch) &&
+                          advance(&region->address, at.y, box.pitch) &&
+                          advance(&region->address, at.x, 1);
+    return is_addressable ? cudaSuccess : cudaErrorInvalidValue;
 }
 
 cudaError_t transfer_of_boxes(const struct cudaMemcpy3DParms *wanted, struct transfer *transfer)
@@ -215,8 +219,8 @@ RUNTIME_CALL(cudaMemset2DAsync, NEEDS_CONTEXT,
 static cudaError_t fill_3d(struct cudaPitchedPtr box, int value, struct cudaExtent extent,
                            struct timing timing)
 {
-    struct region to = {(uintptr_t)box.ptr, box.pitch, box.pitch * box.ysize};
-    if (extent.depth > 1 && extent.height > box.ysize)
+    struct region to = rows(box.ptr, box.pitch);
+    if (!extent_is_empty(extent) && region_of_box(box, (struct cudaPos){0}, extent, &to))
         return cudaErrorInvalidValue;
     return fill(to, value, extent, timing);
 }
@@ -245,7 +249,7 @@ static cudaError_t copy_symbol(const void *symbol, size_t offset, void *other, s
     cudaError_t error = variable_load(symbol, &address, &symbol_size);
     if (error)
         return error;
-    if (offset > symbol_size || size > symbol_size - offset)
+    if (!run_fits(offset, size, symbol_size))
         return cudaErrorInvalidValue;
     if (kind != across && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)
         return cudaErrorInvalidMemcpyDirection;

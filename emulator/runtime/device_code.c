@@ -88,15 +88,18 @@ static enum fatbin_status extract_ptx(const void *const *fatbins, size_t count, 
     return *text_count ? FATBIN_OK : FATBIN_ABSENT;
 }
 
-cudaError_t device_code_load(const void *registered, const struct device_memory *memory,
-                             struct device_code *code)
+const char *device_code_file(const void *wrapper)
+{
+    Dl_info file;
+    return dladdr(wrapper, &file) && file.dli_fname ? file.dli_fname : program_invocation_name;
+}
+
+cudaError_t device_code_load(const void *registered, const char *file,
+                             const struct device_memory *memory, struct device_code *code)
 {
     const __fatBinC_Wrapper_t *wrapper = registered;
     char what[512];
-    Dl_info file;
-    bool named = dladdr(wrapper, &file) && file.dli_fname;
-    snprintf(what, sizeof what, "the kernels of %s",
-             named ? file.dli_fname : program_invocation_name);
+    snprintf(what, sizeof what, "the kernels of %s", file);
     if (wrapper->magic != FATBINC_MAGIC)
         return report_unreadable(what, FATBIN_DAMAGED);
 

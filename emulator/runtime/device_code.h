@@ -11,9 +11,13 @@ struct device_code {
     struct fatbin_image cubin;    /* empty if there is none */
 };
 
+/* Never under the runtime's lock. This takes the loader's, which a thread holds while the library
+ * that it is opening registers its kernels. */
+const char *device_code_file(const void *wrapper);
+
 /* Reports why, if it fails. */
-cudaError_t device_code_load(const void *wrapper, const struct device_memory *memory,
-                             struct device_code *code);
+cudaError_t device_code_load(const void *wrapper, const char *file,
+                             const struct device_memory *memory, struct device_code *code);
 /* Writes the counts that are still held back. */
 void device_code_unload(struct device_code *code);
 

@@ -8,8 +8,6 @@ enum handle_kind {
     HANDLE_STREAM,
     HANDLE_EVENT,
     HANDLE_ARRAY,
-    HANDLE_TEXTURE,
-    HANDLE_SURFACE,
     /* These belong to no device, and so outlive a reset. */
     HANDLE_POOL,
     HANDLE_GRAPH,

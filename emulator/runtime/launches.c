@@ -45,7 +45,9 @@ void launch_run(const struct operation *operation, struct footprint *footprint)
     const struct function *function = function_registered(kernel->stub, operation->device);
     if (!function || !function->kernel) {
         definedness_forget_all();
-        queue_report_abandoned();
+        report_gap(TRACE_GAP_KERNELS, "a kernel that was queued or kept in a graph",
+                   "its module had been unloaded, by dlclose, cudaDeviceReset or the program's end",
+                   "wait for the device, and destroy the graph, before that");
         return;
     }
     const struct engine_launch launch = {
@@ -151,11 +153,7 @@ static cudaError_t launch(struct kernel_launch kernel, void **arguments, cudaStr
         error = cudaErrorInvalidResourceHandle;
     if (!error)
         error = launch_prepare(&operation, arguments);
-    if (!error)
-        return operation_submit(stream, operation);
-    /* Its output stays unwritten, which is only a symptom. */
-    definedness_forget_all();
-    return error;
+    return error ? error : operation_submit(stream, operation);
 }
 
 RUNTIME_CALL(cudaLaunchKernel, NEEDS_CONTEXT,

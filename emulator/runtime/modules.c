@@ -1,6 +1,7 @@
 #include "emulator/runtime/modules.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "emulator/runtime/allocations.h"
 #include "emulator/runtime/device_code.h"
@@ -36,6 +37,7 @@ struct instance {
 
 struct module {
     void *wrapper; /* first, because a module's handle is a pointer to this */
+    const char *file;
     struct module *next;
     struct symbol *symbols;
     bool has_managed, managed_in_use;
@@ -78,7 +80,7 @@ static uint64_t allocate_for_module(void *context, uint64_t size, uint64_t align
     allocation->next_of_module = instance->allocations;
     instance->allocations = allocation;
     uint64_t start = allocation->span.start;
-    return slack ? (start + slack - 1) / slack * slack : start;
+    return slack ? roundup(start, slack) : start;
 }
 
 /* If the module failed to load, the host still gets memory, and lives to see that error. */
@@ -97,7 +99,8 @@ static cudaError_t load(struct instance *instance)
     if (instance->code.engine || instance->load_error)
         return instance->load_error;
     kernel_memory_begin(instance->device);
-    instance->load_error = device_code_load(module->wrapper, &instance->memory, &instance->code);
+    instance->load_error =
+        device_code_load(module->wrapper, module->file, &instance->memory, &instance->code);
     kernel_memory_end(NULL);
     for (const struct symbol *symbol = module->symbols; symbol; symbol = symbol->next)
         if (symbol->managed_bytes)
@@ -217,11 +220,13 @@ void modules_restore_managed(void)
 
 static void **register_fat_binary(void *wrapper)
 {
+    const char *file = device_code_file(wrapper);
     if (!runtime_lock())
         return NULL;
     struct module *module = calloc(1, sizeof *module + device_count() * sizeof(struct instance));
     if (module) {
         module->wrapper = wrapper;
+        module->file = file;
         for (int device = 0; device < device_count(); device++) {
             struct instance *instance = &module->instances[device];
             *instance = (struct instance){module, device,

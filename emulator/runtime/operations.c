@@ -57,6 +57,9 @@ struct operation operation_copy(const struct operation *operation)
 cudaError_t operation_replace(struct operation *operation, struct operation replacement)
 {
     bool fits = operation->type == replacement.type;
+    /* That is an attribute of the node, and none of its parameters. */
+    if (fits && operation->type == cudaGraphNodeTypeKernel)
+        replacement.kernel.cooperative = operation->kernel.cooperative;
     shared_drop(fits ? operation->shared : replacement.shared);
     if (fits)
         *operation = replacement;

@@ -15,7 +15,6 @@ struct graph_memory {
 
 static struct memory_account graph_accounts[MOST_DEVICES];
 
-/* NULL after a device reset. */
 static struct allocation *allocation_from(uint64_t address)
 {
     struct allocation *allocation = allocation_at((void *)address);

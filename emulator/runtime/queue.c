@@ -198,16 +198,11 @@ cudaError_t queue_wait_for_ticket(uint64_t ticket)
     return fault_reveal();
 }
 
-void queue_report_abandoned(void)
-{
-    report_gap(TRACE_GAP_KERNELS, "work that was queued behind a host function",
-               "the program ended first", "wait for the device before exiting");
-}
-
 void queue_stop(void)
 {
     if (queued_count > 1)
-        queue_report_abandoned();
+        report_gap(TRACE_GAP_KERNELS, "work that was queued behind a host function",
+                   "the program ended first", "wait for the device before exiting");
     stopped = true;
     pthread_cond_broadcast(&changed);
 }

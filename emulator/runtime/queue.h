@@ -43,6 +43,5 @@ cudaError_t queue_wait_for_all(void);
 
 /* The process is exiting: what is still queued never runs. */
 void queue_stop(void);
-void queue_report_abandoned(void);
 
 #endif

@@ -9,43 +9,30 @@
 #include "emulator/runtime/handles.h"
 
 static struct stream legacy_streams[MOST_DEVICES];
-static _Thread_local cudaStream_t per_thread_streams[MOST_DEVICES];
+static _Thread_local struct stream per_thread_streams[MOST_DEVICES];
 static uint64_t last_id;
 
-static struct stream *create(cudaStream_t *handle, bool blocking)
+static struct stream new_stream(bool blocking, bool is_legacy)
 {
-    struct stream *stream = handle_create(HANDLE_STREAM, sizeof *stream, (void **)handle);
-    if (stream) {
-        stream->order = (struct stream_order){++last_id, device_current(), blocking, false};
-        stream->policy = cudaSyncPolicyAuto;
-    }
-    return stream;
+    return (struct stream){.order = {++last_id, device_current(), blocking, is_legacy},
+                           .policy = cudaSyncPolicyAuto};
 }
 
-static struct stream *legacy_stream(void)
+static struct stream *default_stream(bool is_legacy)
 {
-    struct stream *stream = &legacy_streams[device_current()];
-    if (!stream->order.id) {
-        stream->order = (struct stream_order){++last_id, device_current(), true, true};
-        stream->policy = cudaSyncPolicyAuto;
-    }
+    struct stream *stream = &(is_legacy ? legacy_streams : per_thread_streams)[device_current()];
+    if (!stream->order.id)
+        *stream = new_stream(true, is_legacy);
     return stream;
-}
-
-static struct stream *per_thread_stream(void)
-{
-    cudaStream_t *handle = &per_thread_streams[device_current()];
-    struct stream *stream = handle_find(HANDLE_STREAM, *handle);
-    return stream ? stream : create(handle, true);
 }
 
 cudaError_t stream_find(cudaStream_t handle, struct stream **stream)
 {
     const struct trace_call *call = handle ? NULL : runtime_recorder->current_call();
     if (handle == cudaStreamPerThread || (call && call->stream == TRACE_STREAM_PER_THREAD))
-        *stream = per_thread_stream();
+        *stream = default_stream(false);
     else if (!handle || handle == cudaStreamLegacy)
-        *stream = legacy_stream();
+        *stream = default_stream(true);
     else
         *stream = handle_find(HANDLE_STREAM, handle);
     return *stream ? cudaSuccess : cudaErrorInvalidResourceHandle;
@@ -85,9 +72,10 @@ RUNTIME_CALL(cudaStreamCreateWithPriority, NEEDS_CONTEXT,
 {
     if (!handle || flags > cudaStreamNonBlocking)
         return cudaErrorInvalidValue;
-    struct stream *stream = create(handle, flags != cudaStreamNonBlocking);
+    struct stream *stream = handle_create(HANDLE_STREAM, sizeof *stream, (void **)handle);
     if (!stream)
         return cudaErrorMemoryAllocation;
+    *stream = new_stream(flags != cudaStreamNonBlocking, false);
     stream->priority = clamp_priority(priority);
     return cudaSuccess;
 }

@@ -116,8 +116,8 @@ static cudaError_t publish(const struct object *object, unsigned long long *hand
 static const struct object *find_object(unsigned long long handle, uint64_t signature)
 {
     const struct allocation *allocation = allocation_at((void *)handle);
-    if (!allocation || allocation->freeable || allocation->span.start != handle ||
-        allocation->span.size != sizeof(struct object))
+    if (!allocation || allocation->freeable || !allocation->span.bytes ||
+        allocation->span.start != handle || allocation->span.size != sizeof(struct object))
         return NULL;
     const struct object *object = (const void *)allocation->span.bytes;
     return object->texture.signature == signature ? object : NULL;

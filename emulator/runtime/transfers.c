@@ -27,12 +27,10 @@ struct staged {
 
 static bool locate(struct region region, struct cudaExtent extent, struct side *side)
 {
-    size_t rows, slices, size;
+    uint64_t size = extent.width;
     struct allocation *found;
-    if (__builtin_mul_overflow(extent.height - 1, region.row_pitch, &rows) ||
-        __builtin_mul_overflow(extent.depth - 1, region.slice_pitch, &slices) ||
-        __builtin_add_overflow(rows, slices, &size) ||
-        __builtin_add_overflow(size, extent.width, &size) ||
+    if (!advance(&size, extent.height - 1, region.row_pitch) ||
+        !advance(&size, extent.depth - 1, region.slice_pitch) ||
         !memory_locate(region.address, size, &found))
         return false;
     *side = (struct side){MEMORY_PAGEABLE, .bytes = (unsigned char *)region.address, .size = size};
@@ -52,11 +50,6 @@ static bool locate_sides(const struct transfer *transfer, struct side *to, struc
         return false;
     *from = (struct side){.kind = MEMORY_DEVICE, .device = to->device, .bytes = to->bytes};
     return transfer->fill_bytes || locate(transfer->from, transfer->extent, from);
-}
-
-static bool is_empty(const struct transfer *transfer)
-{
-    return !transfer->extent.width || !transfer->extent.height || !transfer->extent.depth;
 }
 
 static void fill_row(const struct transfer *transfer, unsigned char *row)
@@ -88,7 +81,7 @@ static void add_region(struct footprint *footprint, struct region region, struct
 cudaError_t transfer_run(const struct transfer *transfer, struct footprint *footprint)
 {
     struct side to, from;
-    if (is_empty(transfer))
+    if (extent_is_empty(transfer->extent))
         return cudaSuccess;
     if (!locate_sides(transfer, &to, &from) || !to.bytes || !from.bytes)
         return cudaErrorIllegalAddress;
@@ -129,8 +122,9 @@ static cudaError_t check(const struct transfer *transfer, struct side *to, struc
 {
     if ((unsigned)transfer->kind > cudaMemcpyDefault)
         return cudaErrorInvalidMemcpyDirection;
-    bool is_sound = is_empty(transfer) || (locate_sides(transfer, to, from) &&
-                                           suits_direction(transfer, to->kind, from->kind));
+    bool is_sound =
+        extent_is_empty(transfer->extent) ||
+        (locate_sides(transfer, to, from) && suits_direction(transfer, to->kind, from->kind));
     return is_sound ? cudaSuccess : cudaErrorInvalidValue;
 }
 
@@ -171,7 +165,7 @@ static cudaError_t stage(struct operation *operation, const struct side *from)
     return cudaSuccess;
 }
 
-static cudaError_t start(struct transfer transfer)
+cudaError_t transfer_start(struct transfer transfer)
 {
     struct stream *stream;
     struct side to = {0}, from = {0};
@@ -180,7 +174,7 @@ static cudaError_t start(struct transfer transfer)
         error = check(&transfer, &to, &from);
     if (!error && !transfer.async)
         error = capture_forbid(stream->captured, cudaErrorStreamCaptureUnsupported);
-    if (error || is_empty(&transfer))
+    if (error || extent_is_empty(transfer.extent))
         return error;
     struct operation operation =
         operation_new(transfer.fill_bytes ? cudaGraphNodeTypeMemset : cudaGraphNodeTypeMemcpy);
@@ -197,13 +191,4 @@ static cudaError_t start(struct transfer transfer)
     }
     error = from.kind == MEMORY_PAGEABLE ? stage(&operation, &from) : cudaSuccess;
     return error ? error : operation_queue(stream, operation, 0, NULL);
-}
-
-cudaError_t transfer_start(struct transfer transfer)
-{
-    cudaError_t error = start(transfer);
-    /* Its destination stays unwritten, which is only a symptom. */
-    if (error)
-        definedness_forget_all();
-    return error;
 }

@@ -20,6 +20,25 @@ struct transfer {
     cudaStream_t stream;
 };
 
+static inline bool extent_is_empty(struct cudaExtent extent)
+{
+    return !extent.width || !extent.height || !extent.depth;
+}
+
+/* Whether `count` items from `start` on lie among `size`. */
+static inline bool run_fits(size_t start, size_t count, size_t size)
+{
+    return start <= size && count <= size - start;
+}
+
+/* Adds `count` steps to a position. False if that overflows. */
+static inline bool advance(uint64_t *position, size_t count, size_t step)
+{
+    size_t distance;
+    return !__builtin_mul_overflow(count, step, &distance) &&
+           !__builtin_add_overflow(*position, distance, position);
+}
+
 /* Checks it and gives it to its stream. */
 cudaError_t transfer_start(struct transfer transfer);
 

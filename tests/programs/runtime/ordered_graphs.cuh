@@ -3,6 +3,8 @@
 #include <atomic>
 #include <thread>
 
+#include <cooperative_groups.h>
+
 #include "ordered.cuh"
 
 static cudaError_t add_edge(cudaGraph_t graph, cudaGraphNode_t from, cudaGraphNode_t to)
@@ -224,4 +226,27 @@ CASE(stream_attributes_are_kept)
     CHECK(cudaStreamCopyAttributes(copy, stream));
     CHECK(cudaStreamGetAttribute(copy, cudaStreamAttributeAccessPolicyWindow, &value));
     EXPECT(value.accessPolicyWindow.hitRatio == 0.5f, true);
+}
+
+__global__ void count_if_cooperative(int *number, int amount)
+{
+    *number += cooperative_groups::this_grid().is_valid() ? amount : 0;
+}
+
+CASE(new_parameters_leave_a_node_cooperative)
+{
+    Append launch{zeroed_ints(), 1};
+    launch.node.func = (void *)count_if_cooperative;
+    cudaStream_t stream = new_stream();
+    cudaGraph_t graph = capture(stream, [&] {
+        CHECK(cudaLaunchCooperativeKernel(launch.node.func, 1, 1, launch.arguments, 0, stream));
+    });
+    cudaGraphNode_t node;
+    size_t count = 1;
+    CHECK(cudaGraphGetNodes(graph, &node, &count));
+    cudaGraphExec_t executable = instantiate(graph);
+    launch.digit = 2;
+    CHECK(cudaGraphExecKernelNodeSetParams(executable, node, &launch.node));
+    CHECK(cudaGraphLaunch(executable, stream));
+    EXPECT(read_int(launch.number), 2);
 }

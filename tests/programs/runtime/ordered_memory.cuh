@@ -101,3 +101,13 @@ CASE(a_graphs_memory_outlives_its_launch)
     CHECK(cudaDeviceGraphMemTrim(0));
     EXPECT(graph_bytes(), 0);
 }
+
+CASE(a_pools_memory_outlives_a_reset)
+{
+    int *number, value = 5;
+    CHECK(cudaMallocAsync(&number, sizeof value, 0));
+    CHECK(cudaMemcpy(number, &value, sizeof value, cudaMemcpyDefault));
+    CHECK(cudaDeviceReset());
+    EXPECT(read_int(number), 5);
+    CHECK(cudaFreeAsync(number, 0));
+}

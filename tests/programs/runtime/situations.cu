@@ -15,6 +15,11 @@ __global__ void add(int *total, int amount)
     atomicAdd(total, amount);
 }
 
+__global__ void greet()
+{
+    printf("hello ");
+}
+
 __global__ void unknown_instruction()
 {
     asm volatile("pmevent 1;");
@@ -210,6 +215,64 @@ static void plugin()
     printf("%zu\n", before - after);
 }
 
+static void first_launch_during_dlopen()
+{
+    static std::atomic<int> stage;
+    int *total = (int *)device_bytes(4);
+    signal(SIGURG, [](int) {
+        for (stage = 1; stage != 2;)
+            usleep(1000);
+    });
+    std::thread loader([] { dlopen(argument, RTLD_NOW); });
+    while (stage != 1)
+        usleep(1000);
+    alarm(60);
+    add<<<1, 2>>>(total, 1);
+    stage = 2;
+    loader.join();
+    printf("%d\n", read_int(total));
+}
+
+// The thread has been cancelled by the time that its kernel prints and a wait begins.
+static void cancelled_thread()
+{
+    std::thread([] {
+        pthread_cancel(pthread_self());
+        greet<<<1, 1>>>();
+        cudaLaunchHostFunc(
+            0, [](void *) {}, nullptr);
+        cudaIpcGetMemHandle(nullptr, nullptr);
+        cudaDeviceSynchronize();
+        pthread_testcancel();
+        abort();
+    }).join();
+    printf("%d\n", cudaDeviceSynchronize());
+}
+
+static void boxes_that_wrap()
+{
+    cudaMemcpy3DParms copy = {};
+    copy.srcPtr = copy.dstPtr = make_cudaPitchedPtr(device_bytes(4096), 64, 64, 4);
+    copy.extent = make_cudaExtent(8, 2, 2);
+    copy.kind = cudaMemcpyDefault;
+    const cudaPos places[] = {
+        {56, 2, 1}, {57, 0, 0}, {SIZE_MAX, 1, 0}, {0, SIZE_MAX, 1}, {0, 0, (size_t)1 << 56}};
+    for (cudaPos place : places) {
+        copy.dstPos = place;
+        printf("%d ", cudaMemcpy3D(&copy));
+    }
+    copy.dstPtr.pitch = 0;
+    printf("%d\n", cudaMemset3D(copy.dstPtr, 0, make_cudaExtent(8, 1, (size_t)1 << 20)));
+}
+
+static void refused_copy()
+{
+    int *total, host[4] = {};
+    cudaMalloc(&total, sizeof host);
+    printf("%d\n", cudaMemcpy2D(total, 4, host, 8, 8, 2, H2D));
+    add<<<1, 1>>>(total, 1);
+}
+
 static void dynamic_room()
 {
     size_t bytes = 0;
@@ -270,10 +333,14 @@ int main(int argc, char **argv)
         {"host-reads-device", host_reads_device},
         {"managed-variable", managed_variable},
         {"plugin", plugin},
+        {"first-launch-during-dlopen", first_launch_during_dlopen},
         {"exit-during-kernel", exit_during_kernel},
         {"heap-limit", heap_limit},
         {"occupancy", occupancy_against_calculator},
         {"dynamic-room", dynamic_room},
+        {"cancelled-thread", cancelled_thread},
+        {"boxes-that-wrap", boxes_that_wrap},
+        {"refused-copy", refused_copy},
     };
     for (const auto &each : situations) {
         if (argc >= 2 && strcmp(argv[1], each.name) == 0) {
