@@ -45,7 +45,7 @@ static const char *parse_modifiers(struct parser *parser, const char *opcode)
         memcpy(mnemonic + length, parser->token.start, parser->token.length);
         length += parser->token.length;
     }
-    return arena_text(parser->arena, mnemonic, length);
+    return parser_intern(parser, mnemonic, length);
 }
 
 /* statement = label | ("@" "!"? word)? word modifiers operands ";" */

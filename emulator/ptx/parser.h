@@ -61,6 +61,8 @@ void token_next(struct parser *parser);
 bool token_is(const struct parser *parser, const char *spelling);
 bool token_accept(struct parser *parser, const char *spelling);
 void token_expect(struct parser *parser, const char *spelling);
+/* Equal names give one pointer. */
+const char *parser_intern(struct parser *parser, const char *name, size_t length);
 /* Consumes a word, and returns it interned. */
 const char *token_word(struct parser *parser);
 const char *token_string(struct parser *parser);

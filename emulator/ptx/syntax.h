@@ -42,7 +42,7 @@ struct ptx_scope {
 };
 
 struct ptx_statement {
-    const char *mnemonic;      /* "ld.global.f32" */
+    const char *mnemonic;      /* "ld.global.f32"; interned */
     struct ptx_operand *guard; /* or NULL */
     struct ptx_operand *operands;
     size_t operand_count;
@@ -129,8 +129,8 @@ struct ptx_program {
     struct arena *arena;
     struct map names;   /* the interned spellings */
     struct map symbols; /* by scope and name; the exported ones also under no scope */
-    struct ptx_symbol *
-        *globals; /* the functions, and the variables outside them or in device memory */
+    /* All that is declared outside functions, and the global and constant variables inside them. */
+    struct ptx_symbol **globals;
     size_t global_count;
     uint32_t symbol_count;
     uint32_t statement_count;

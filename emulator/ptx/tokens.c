@@ -137,14 +137,18 @@ void token_expect(struct parser *parser, const char *spelling)
         token_error(parser, "expected '%s'", spelling);
 }
 
+const char *parser_intern(struct parser *parser, const char *name, size_t length)
+{
+    return (const char *)arena_entry(parser->arena, &parser->program->names, name, length)->key;
+}
+
 const char *token_word(struct parser *parser)
 {
     if (parser->token.kind != TOKEN_WORD)
         token_error(parser, "expected a name");
-    const struct map_entry *entry = arena_entry(parser->arena, &parser->program->names,
-                                                parser->token.start, parser->token.length);
+    const char *word = parser_intern(parser, parser->token.start, parser->token.length);
     token_next(parser);
-    return (const char *)entry->key;
+    return word;
 }
 
 /* Decodes the escape after a backslash, and leaves *at on its last character. */
