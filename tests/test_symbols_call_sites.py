@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from harness import PROGRAMS, build, line_of, nvcc, run
+from harness import PROGRAMS, build, check, line_of, nvcc, run
 from symbols_support import RUNTIMES, ask, build_on_host, first_own, record_calls
 
 SOURCE = "symbols/call_sites.cuh"
@@ -148,3 +148,10 @@ def test_other_debug_information(command, tmp_path):
     assert wrong_verdicts(sites) == {}
     for line, site in sites.items():
         assert line in [place["line"] for place in site["locations"]]
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_device_number_in_a_struct(level):
+    source = "symbols/device_choices.cpp"
+    outcome = check(build_on_host("g++", source, level, "-g"), device="native")
+    assert outcome.lines("hardcoded-device") == [line_of(source, "fixed")]

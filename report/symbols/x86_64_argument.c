@@ -61,6 +61,15 @@ static struct holder holder_of(const cs_x86_op *operand)
     return (struct holder){x86_register_operand(operand), is_slot ? operand->mem.disp : 0};
 }
 
+/* A small struct is stored in one move, which names only its first member. */
+static bool includes(const cs_x86_op *operand, struct holder holder)
+{
+    struct holder first = holder_of(operand);
+    if (holder.reg)
+        return first.reg == holder.reg;
+    return first.slot && first.slot <= holder.slot && holder.slot < first.slot + operand->size;
+}
+
 static bool writes(const struct instruction *instruction, struct holder holder)
 {
     unsigned id = instruction->id;
@@ -69,15 +78,13 @@ static bool writes(const struct instruction *instruction, struct holder holder)
     if (id == X86_INS_CMP || id == X86_INS_TEST || id == X86_INS_PUSH)
         return false;
     bool swaps = id == X86_INS_XCHG || id == X86_INS_XADD;
-    for (unsigned i = 0; i < instruction->operand_count && i <= swaps; i++) {
-        struct holder written = holder_of(&instruction->operands[i]);
-        if (written.reg == holder.reg && written.slot == holder.slot)
+    for (unsigned i = 0; i < instruction->operand_count && i <= swaps; i++)
+        if (includes(&instruction->operands[i], holder))
             return true;
-    }
     return false;
 }
 
-/* The only instruction that stores to a variable, or `code->count`. */
+/* The only instruction that stores to a variable, if it names that very one; or `code->count`. */
 static size_t only_store(const struct listing *code, struct holder holder)
 {
     size_t found = code->count;
@@ -85,7 +92,7 @@ static size_t only_store(const struct listing *code, struct holder holder)
         struct instruction instruction = instruction_at(code, i);
         if (!writes(&instruction, holder))
             continue;
-        if (found < code->count)
+        if (found < code->count || holder_of(instruction.operands).slot != holder.slot)
             return code->count;
         found = i;
     }
