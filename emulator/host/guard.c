@@ -35,8 +35,7 @@ static uint64_t steps;
 static const char *why_never; /* what keeps every thread of this process from going on guard */
 
 static _Atomic bool is_stopped;
-/* The next call records it, outside any signal handler. It is any thread's, as this may have no
- * next. */
+/* Recorded outside signal handlers, by any thread's next call: the one that noted it may end. */
 static const char *_Atomic why_unwatched;
 
 static _Thread_local struct {

@@ -30,7 +30,7 @@ struct plan *plan_copy(const struct plan *original);
 /* Runs one step at a time, and returns the id of the graph work that says what they did. */
 uint64_t plan_run(const struct plan *plan, struct turn turn);
 
-/* The step of an executable graph that stands for a node, to be changed. */
+/* The step of an executable graph that stands for a node, to be changed. In executables.c. */
 cudaError_t executable_step(cudaGraphExec_t handle, cudaGraphNode_t node, struct step **step);
 
 #endif

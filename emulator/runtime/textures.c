@@ -5,11 +5,7 @@
 #include "emulator/numbers.h"
 #include "emulator/runtime/allocations.h"
 #include "emulator/runtime/arrays.h"
-
-enum {
-    PITCH_ALIGNMENT = 32,
-    WIDEST_LINEAR_TEXTURE = 1 << 28,
-};
+#include "emulator/runtime/h100.h"
 
 /* What lies at an object's address. The engine reads only the first part. */
 struct object {
@@ -44,8 +40,8 @@ static cudaError_t describe_memory(const void *address, size_t width, size_t hei
 {
     size_t texel_bytes = (size_t)texture->channels * texture->channel_bytes;
     if (!allocation_at(address) || (uintptr_t)address % texel_bytes != 0 ||
-        width - 1 >= WIDEST_LINEAR_TEXTURE || height - 1 >= WIDEST_LINEAR_TEXTURE ||
-        (height > 1 && (pitch % PITCH_ALIGNMENT != 0 || pitch < width * texel_bytes)))
+        width - 1 >= H100_LINEAR_TEXELS || height - 1 >= H100_LINEAR_TEXELS ||
+        (height > 1 && (pitch % H100_TEXTURE_PITCH_UNIT != 0 || pitch < width * texel_bytes)))
         return cudaErrorInvalidValue;
     texture->levels[texture->level_count++] =
         (struct texture_level){(uintptr_t)address, pitch, {width, height, 1}};

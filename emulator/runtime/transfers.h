@@ -42,7 +42,9 @@ static inline bool advance(uint64_t *position, size_t count, size_t step)
 /* Checks it and gives it to its stream. */
 cudaError_t transfer_start(struct transfer transfer);
 
+/* What cudaMemcpy3D makes of its parameters, for a graph's node. In copies.c. */
 cudaError_t transfer_of_boxes(const struct cudaMemcpy3DParms *wanted, struct transfer *transfer);
+
 cudaError_t transfer_check(const struct transfer *transfer);
 cudaError_t transfer_run(const struct transfer *transfer, struct footprint *footprint);
 
