@@ -11,7 +11,7 @@
 
 /* These bound memory, and keep time linear however many ranges overlap. */
 #define MOST_TOUCHES 8192
-#define FEWEST_THINNED 16
+#define FEWEST_THINNED 4
 #define STEPS_FOR_A_RANGE 40
 #define SPARE_STEPS 10000000
 #define REMEMBERED_GRAPHS 256
@@ -151,7 +151,7 @@ static void compare(struct process *process, const struct call *call, struct wor
     if (call->stream)
         state->latest_touch = call->number;
     for (const struct work_node *node = work.nodes; node < work.nodes + work.count; node++) {
-        if (!call->stream || meeting.streams->uses_others || meeting.streams->has_several_devices)
+        if (!call->stream || meeting.streams->uses_others || meeting.streams->devices > 1)
             compare_node(process, state, &meeting, node, is_graph);
         if (call->stream && !call_is_blocking_copy(call))
             clash_remember(&state->touches, node,
@@ -178,7 +178,7 @@ static const struct object *side_of(struct process *process, const struct call *
 /* A copy between devices, on a default stream, is ordered with the work of both. */
 static bool spans_devices(struct process *process, const struct call *call)
 {
-    if (!process->streams.has_several_devices || !call->stream ||
+    if (process->streams.devices < 2 || !call->stream ||
         (call->record->flags & TRACE_CALL_ASYNC && !call->stream->is_legacy))
         return false;
     for (int is_source = 0; is_source < 2; is_source++) {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/base/escape.h"
+#include "report/base/json_values.h"
 #include "report/hiding/suppressions.h"
 #include "report/model/jobs.h"
 #include "report/rules/rule.h"
@@ -141,8 +141,24 @@ struct finding *finding_in_kernel(struct check *check, const struct kernel *kern
     return is_worse ? finding : NULL;
 }
 
+static bool is_same_text(const char *a, const char *b)
+{
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+static bool is_same_place(const struct location *a, const struct location *b)
+{
+    return a->file ? a->line == b->line && is_same_text(a->file, b->file)
+                   : a->offset == b->offset && is_same_text(a->module, b->module);
+}
+
 void finding_relate(struct finding *finding, const struct location *location, const char *label)
 {
+    for (size_t i = 0; i < finding->related.count; i++) {
+        const struct related *known = &finding->related.items[i];
+        if (is_same_place(known->location, location) && is_same_text(known->label, label))
+            return;
+    }
     if (location->file || location->module)
         LIST_ADD(finding->related, (struct related){.location = location, .label = label});
 }
@@ -166,7 +182,7 @@ void findings_mark_superseded(struct report *report)
 {
     for (size_t i = 0; i < report->findings_by_place.values.count; i++) {
         const struct finding *cause = report->findings_by_place.values.items[i];
-        if (report->disabled & rule_bit(cause->rule))
+        if (rule_is_disabled(report, cause->rule))
             continue;
         for (const char *const *id = cause->rule->supersedes; id && *id; id++)
             mark_symptom(report, cause, (struct symptom){*id, cause->blame.location});

@@ -79,6 +79,7 @@ struct finding *finding_in_kernel(struct check *check, const struct kernel *kern
                                   const struct kernel_site *site, enum severity severity,
                                   uint64_t count, double weight);
 
+/* Repeats are dropped. */
 void finding_relate(struct finding *finding, const struct location *location, const char *label);
 
 /* That rule's finding at that location, if there is or will be one, only follows from this one and

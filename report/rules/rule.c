@@ -18,6 +18,11 @@ rule_set rule_bit(const struct rule *rule)
     return 0;
 }
 
+bool rule_is_disabled(const struct report *report, const struct rule *rule)
+{
+    return report->disabled & rule_bit(rule);
+}
+
 static void *state_in(struct check *check, struct table *table, const void *subject,
                       const void *thread, size_t size)
 {
@@ -49,7 +54,7 @@ void *check_loop_state(struct check *check, const struct site *site, size_t size
 void check_gap(struct check *check, const char *part, const char *why, const char *remedy)
 {
     struct report *report = check->report;
-    if (!(report->disabled & rule_bit(check->rule)))
+    if (!rule_is_disabled(report, check->rule))
         report_gap(report, report_format(report, "%s %s", check->rule->id, part), why, remedy);
 }
 

@@ -6,8 +6,7 @@
 #include "report/model/finding.h"
 #include "report/model/process.h"
 
-/* What a rule needs beyond the calls that were recorded. Without it, it is listed as not checked.
- */
+/* What a rule needs beyond the recorded calls. Without it, the rule is listed as not checked. */
 enum evidence {
     EVIDENCE_ALL_CALLS = 1 << 0,     /* none is missing, up to where the trace ends */
     EVIDENCE_EXIT = 1 << 1,          /* it ends after the process's last destructor */
@@ -57,15 +56,15 @@ struct rule {
      * dropped. May be NULL; ends with NULL. For other locations, see finding_supersede(). */
     const char *const *supersedes;
 
-    /* A host rule may watch each call and take each other record, in the trace's order. It then
-     * judges the process by adding to findings' counts and
-     * tallies. When all processes have been judged, it puts each finding into words. */
+    /* A host rule may watch each call, failed ones too, and take each other record, in the trace's
+     * order. It then judges the process by adding to findings' counts and tallies. When all
+     * processes have been judged, it puts each finding into words. Any of these may be NULL. */
     uint64_t watches; /* OPERATION()s, if `watch` needs only those; 0 for all */
     void (*watch)(struct check *check, const struct call *call);
     void (*take)(struct check *check, const struct trace_record *record);
     void (*judge)(struct check *check);
     void (*describe)(struct report *report, struct finding *finding);
-    size_t tally_size;
+    size_t tally_size; /* of finding->tally */
 
     /* A kernel rule judges each kernel that has the counts it needs. */
     bool (*can_judge)(const struct kernel *kernel);
@@ -84,6 +83,9 @@ extern const size_t rule_count;
 
 const struct rule *rule_find(const char *id);
 rule_set rule_bit(const struct rule *rule);
+
+/* It still runs, so that its findings can be counted as hidden. */
+bool rule_is_disabled(const struct report *report, const struct rule *rule);
 
 /* The rule's own state for a site or a loop on the call's thread; zeroed at first. */
 void *check_state(struct check *check, const struct call *call, const void *subject, size_t size);

@@ -1,6 +1,8 @@
 #include "report/model/uses.h"
 #include "report/rules/common/costs.h"
 
+#define MOST_STREAMS_COMPARED 64
+
 struct copies {
     const struct site *site;
     const struct site *pending; /* queued the work that the first one met */
@@ -14,35 +16,20 @@ struct others {
     const struct stream *latest;
 };
 
-/* Whether the copy's stream has been made to wait for all of the other's work. */
-static bool is_awaited(const struct stream *own, const struct stream *other)
-{
-    for (size_t i = 0; i < own->after.count; i++)
-        if (own->after.items[i].stream == other && own->after.items[i].call >= other->queued)
-            return true;
-    return own->is_legacy && other->is_blocking && other->queued < own->changed;
-}
-
-static const struct thread **feeder_of(struct check *check, const struct stream *stream)
-{
-    return table_at(&check->states, &stream, sizeof(void *), sizeof(void *));
-}
-
 /* A thread that stands still does not starve the streams that other threads feed. */
-static struct others others_pending(struct check *check, const struct call *call)
+static void add_others(struct others *others, const struct call *call,
+                       const struct stream_queue *pending)
 {
-    const struct streams *streams = &check->process->streams;
-    struct others others = {.all_blocking = true};
-    for (size_t i = 0; i < streams->pending.count; i++) {
-        const struct stream *other = streams->pending.items[i];
-        if (other == call->stream || other->device != call->stream->device ||
-            *feeder_of(check, other) != call->thread || is_awaited(call->stream, other))
+    struct stream *other = TAILQ_FIRST(pending);
+    for (int i = 0; other && i < MOST_STREAMS_COMPARED;
+         i++, other = TAILQ_NEXT(other, among_pending)) {
+        if (other == call->stream || other->feeder != call->thread ||
+            stream_awaits(call->stream, (struct mark){other, other->queued}))
             continue;
-        others.all_blocking &= other->is_blocking;
-        if (others.count++ == 0 || other->queued > others.latest->queued)
-            others.latest = other;
+        others->all_blocking &= other->is_blocking;
+        if (others->count++ == 0 || other->queued > others->latest->queued)
+            others->latest = other;
     }
-    return others;
 }
 
 /* A read-back on the default stream is a common way to wait for the other streams' result, and
@@ -54,17 +41,16 @@ static bool may_join(struct process *process, const struct call *call, struct ot
     const struct object *source = objects_live_memory_at(&process->objects, call->record->source);
     return !source || uses_are_missing(process) ||
            (source->written_on && !source->written_on->is_legacy &&
-            source->written_by > source->written_on->done);
+            source->written_by > stream_done(source->written_on));
 }
 
 static void watch(struct check *check, const struct call *call)
 {
-    if (!call->queues_work)
-        return;
-    *feeder_of(check, call->stream) = call->thread;
     if (!call_is_transfer(call) || !call_is_blocking_copy(call) || !call->record->bytes)
         return;
-    struct others others = others_pending(check, call);
+    struct others others = {.all_blocking = true};
+    add_others(&others, call, &call->stream->legacy->pending_blocking);
+    add_others(&others, call, &call->stream->legacy->pending_others);
     if (!others.count || may_join(check->process, call, others))
         return;
     struct copies *copies = check_loop_state(check, call->site, sizeof *copies);
@@ -124,13 +110,19 @@ const struct rule rule_blocking_copy = {
     .quiet = "The other streams are idle, or an event orders their work before the copy. A "
              "read-back on the default stream of what they may be computing is left to "
              "default-stream.",
+    .thresholds =
+        (const struct threshold[]){
+            {MOST_STREAMS_COMPARED,
+             "blocking streams and as many others are looked at, the latest"},
+            {0, NULL},
+        },
     .bad = "solve<<<blocks, threads, 0, first>>>(current);\n"
            "CHECK(cudaMemcpy(next, host, bytes, cudaMemcpyHostToDevice));\n",
     .good = "solve<<<blocks, threads, 0, first>>>(current);\n"
             "CHECK(cudaMemcpyAsync(next, pinned, bytes, cudaMemcpyHostToDevice, second));\n",
     .needs = EVIDENCE_ALL_CALLS,
     .supersedes = RULE_IDS("default-stream"),
-    .watches = WORK,
+    .watches = OPERATION(COPY),
     .watch = watch,
     .judge = judge,
     .describe = describe,

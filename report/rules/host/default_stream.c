@@ -33,7 +33,7 @@ static void watch(struct check *check, const struct call *call)
         return;
     }
     const struct stream *latest = NULL;
-    size_t streams = streams_holding_up(&check->process->streams, call->stream, &latest);
+    size_t streams = streams_holding_up(call->stream, &latest);
     if (!streams)
         return;
     struct stall *stall = check_state(check, call, call->site, sizeof *stall);

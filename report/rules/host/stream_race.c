@@ -112,7 +112,7 @@ static void judge_conflict(struct check *check, const struct conflict *conflict)
 static void list_gaps(struct check *check, const struct conflicts *conflicts)
 {
     const struct process *process = check->process;
-    if (conflicts->forgot_work)
+    if (conflicts->forgot_work || process->streams.forgot_work)
         check_gap(check, "against old work", "too much work was pending at once to keep all of it",
                   "run a smaller problem, or one with fewer steps");
     if (conflicts->skipped_graph)
@@ -153,7 +153,8 @@ const struct rule rule_stream_race = {
         "run. Stream-ordered allocations and frees count as writes. So does releasing pinned "
         "memory, or a pool's with cudaFree, under pending work. Kernels and graphs take part "
         "on the CPU device; on a GPU, only copies, fills and frees. The finding is at the "
-        "later call, or at the one on the default stream.",
+        "later call, or at the one on the default stream, and takes the place of blocking-copy "
+        "there.",
     .quiet = "They touch different bytes, as interleaved rows do, or both use atomics, or both are "
              "kernels with fences. The legacy default stream orders blocking streams. A successful "
              "query, a host function and any thread's wait count as waits.",
@@ -164,5 +165,6 @@ const struct rule rule_stream_race = {
             "CHECK(cudaStreamWaitEvent(second, produced));\n"
             "consume<<<blocks, threads, 0, second>>>(data);\n",
     .needs = EVIDENCE_ALL_CALLS,
+    .supersedes = RULE_IDS("blocking-copy"),
     .judge = judge,
 };

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/model/streams.h"
 #include "tests/unit/report/fixture.h"
 #include "trace/footprints.h"
 
@@ -213,6 +214,73 @@ static void work_that_is_forgotten_but_ordered_is_not(void **state)
     assert_null(gap_about("stream-race"));
 }
 
+static void a_wait_for_one_device_covers_what_it_awaited_on_another(void **state)
+{
+    (void)state;
+    begin_with_streams();
+    CALL(1, TRACE_OP_STREAM_CREATE, .object = 0x6000, .device = 1);
+    FILL(2, handle_of(3), MEMORY, 64);
+    CALL(3, TRACE_OP_EVENT_RECORD, .stream = handle_of(3), .object = 0xe000);
+    FILL(4, handle_of(3), MEMORY + 64, 64);
+    CALL(5, TRACE_OP_STREAM_AWAIT, .stream = 0x6000, .object = 0xe000, .device = 1);
+    CALL(6, TRACE_OP_DEVICE_WAIT, .device = 1);
+    FILL(7, handle_of(4), MEMORY, 64);
+    FILL(8, handle_of(4), MEMORY + 64, 64);
+    make_report();
+    assert_string_equal(verdicts("stream-race"), "error:8");
+}
+
+/* Each new stream follows the one before, and nothing is waited for. */
+static void write_chain(uint64_t streams, bool destroys)
+{
+    begin_trace(TRACE_MEASURE_NONE);
+    for (uint64_t stream = 0x5000; stream < 0x5000 + streams; stream++) {
+        CALL(1, TRACE_OP_STREAM_CREATE, .object = stream, .value = 1);
+        CALL(2, TRACE_OP_STREAM_AWAIT, .stream = stream, .object = 0xe000);
+        FILL(3, stream, MEMORY, 64);
+        CALL(4, TRACE_OP_EVENT_RECORD, .stream = stream, .object = 0xe000);
+        if (destroys)
+            CALL(5, TRACE_OP_STREAM_DESTROY, .object = stream);
+    }
+    make_report();
+    assert_string_equal(verdicts("stream-race"), "");
+}
+
+static void streams_up_to_the_limit_are_followed(void **state)
+{
+    (void)state;
+    write_chain(MOST_STREAMS_AWAITED, false);
+    assert_null(gap_about("stream-race"));
+}
+
+static void streams_past_the_limit_are_listed(void **state)
+{
+    (void)state;
+    write_chain(3L * MOST_STREAMS_AWAITED, false);
+    assert_non_null(gap_about("stream-race against old work"));
+}
+
+static void forgotten_work_of_destroyed_streams_is_listed(void **state)
+{
+    (void)state;
+    write_chain(RETIRED_STREAMS + 1, true);
+    assert_non_null(gap_about("stream-race against old work"));
+}
+
+static void processes_that_race_alike_relate_the_other_side_once(void **state)
+{
+    (void)state;
+    for (int process = 0; process < 3; process++) {
+        begin_with_streams();
+        FILL(2, handle_of(3), MEMORY, 64);
+        FILL(3, handle_of(4), MEMORY, 64);
+        end_trace(0);
+    }
+    make_report();
+    assert_int_equal(number_at(first_finding("stream-race"), "count"), 3);
+    assert_int_equal(json_array_size(at(first_finding("stream-race"), "related")), 1);
+}
+
 static void impossible_ranges_are_refused(void **state)
 {
     (void)state;
@@ -234,6 +302,11 @@ int main(void)
         TEST(what_a_gpu_hides_raises_no_alarm),
         TEST(work_that_is_forgotten_is_listed),
         TEST(work_that_is_forgotten_but_ordered_is_not),
+        TEST(a_wait_for_one_device_covers_what_it_awaited_on_another),
+        TEST(streams_up_to_the_limit_are_followed),
+        TEST(streams_past_the_limit_are_listed),
+        TEST(forgotten_work_of_destroyed_streams_is_listed),
+        TEST(processes_that_race_alike_relate_the_other_side_once),
         cmocka_unit_test(impossible_ranges_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
