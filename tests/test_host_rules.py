@@ -64,6 +64,12 @@ def test_a_disabled_rule_leaves_its_symptom():
     assert [rule for rule, _ in outcome.problems()] == ["ignored-error"]
 
 
+def test_a_disabled_rule_leaves_the_leak_that_follows():
+    options = ["--disable", "invalid-free"]
+    outcome = check(nvcc(MISUSE, *PLAIN), "freed_from_its_middle", options=options)
+    assert outcome.lines("memory-leak") == [line_of(MISUSE, "allocation")]
+
+
 def test_use_after_free_shows_the_free():
     copy, _ = findings_of(MISUSE, "buffer_used_after_its_free")
     assert related_lines(copy)[0] == line_of(MISUSE, "early_free")
@@ -108,6 +114,14 @@ def test_a_loop_of_uncounted_kernels_is_listed_as_not_checked():
     outcome = check(program, "two_short_kernels_in_a_loop", options=["--kernel", "other"])
     assert outcome.findings("launch-in-loop") == []
     assert "launch-in-loop on some loops" in outcome.not_checked()
+
+
+def test_memory_that_failed_work_might_have_used_is_listed_as_not_checked():
+    program = nvcc(WASTE, *OPTIMISED)
+    refused = check(program, "allocation_unused_because_its_launch_is_refused")
+    assert "unused-allocation on memory with no known use" in refused.not_checked()
+    earlier = check(program, "allocation_unused_and_freed_before_a_failure")
+    assert "unused-allocation" not in earlier.not_checked()
 
 
 def test_gpu_idle_is_the_only_gap_of_a_clean_run_on_the_cpu_device():

@@ -51,6 +51,7 @@ def test_leaks_say_what_leaked_and_whether_it_grew():
     growing = only(HOST, "leak_that_grows", OPTIMISED)
     assert growing["evidence"]["kept_growing"]
     assert (growing["count"], growing["evidence"]["bytes"]) == (4, 512)
+    assert not only(HOST, "leaks_left_to_one_reset_each", OPTIMISED)["evidence"]["kept_growing"]
 
 
 def test_leaks_are_listed_as_not_checked_after_a_kill():
@@ -88,6 +89,7 @@ def test_kernels_outside_the_pattern_are_listed_as_not_checked():
     outcome = check(nvcc(KERNELS, *PLAIN), "strided_load", options=["--kernel", "other*"])
     assert outcome.findings("uncoalesced-access") == []
     assert "uncoalesced-access" in outcome.not_checked()
+    assert "races, barriers, overruns" in outcome.not_checked()
 
 
 def test_bare_preload_gives_the_same_findings():

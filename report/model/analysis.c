@@ -46,7 +46,9 @@ static void count_call(struct process *process, const struct call *call)
     thread->waits += waits;
     if (waits || call_blocks_for_pageable_memory(call) || call->site->operation == TRACE_OP_FREE)
         thread->awaits_measured = false;
+    process->operations += call->queues_work;
     process->launches += launches;
+    process->waits += waits;
     process->measured_calls += (call->record->flags & TRACE_CALL_MEASURED) != 0;
     process->report->refused_calls += call->was_refused;
     process->successful_calls +=

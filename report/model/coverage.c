@@ -113,7 +113,7 @@ bool coverage_of_kernel(struct report *report, const struct rule *rule, const st
         return false;
     if (!rule->can_judge || rule->can_judge(kernel))
         return true;
-    if (!(report->disabled & rule_bit(rule)))
+    if (!rule_is_disabled(report, rule))
         report_gap(report, report_format(report, "%s on %s", rule->id, kernel->name),
                    "the counts that it needs were not delivered",
                    "try the other of --measure counters and lines, or --device cpu");
@@ -158,8 +158,19 @@ static void list_total_failure(struct process *process)
                "program that uses none runs with --device cpu");
 }
 
+/* These rules still run, since a launch outside --kernel can fault. */
+static void list_unwatched_kernels(struct process *process)
+{
+    if (process_is_emulated(process) && process->launches && !process->has_kernel_counts &&
+        !process->has_kernel_fault)
+        report_gap(process->report,
+                   "races, barriers, overruns and uninitialised use in all kernels",
+                   "no launch was watched", "see that --kernel matches a kernel's name");
+}
+
 void coverage_list_blind_spots(struct process *process)
 {
     list_unknown_sites(process);
     list_total_failure(process);
+    list_unwatched_kernels(process);
 }

@@ -14,7 +14,7 @@ bool coverage_of_kernel(struct report *report, const struct rule *rule,
                         const struct kernel *kernel);
 
 /* After the last call: lists the sites at which the machine code gave no verdict, and a process in
- * which CUDA never worked. */
+ * which CUDA never worked or no launch was watched. */
 void coverage_list_blind_spots(struct process *process);
 
 #endif

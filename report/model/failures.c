@@ -88,8 +88,7 @@ void failures_follow(struct failures *failures, const struct call *call)
     uint64_t code = call->record->result;
     const struct failure *previous = call->thread->previous;
     call->thread->previous = NULL;
-    if (!call->site->has_status || call->was_refused || code == ERROR_NOT_READY ||
-        code == ERROR_UNLOADING)
+    if (!call->site->has_status || call->was_refused || (code && !error_is_failure(code)))
         return;
 
     if (call_is_last_error_query(call))

@@ -1,4 +1,6 @@
 /* The objects that the program never released, grouped by the loop that made them. */
+#include <sys/param.h>
+
 #include "report/model/objects.h"
 
 static struct leftovers *group_of(struct objects *objects, const struct object *object,
@@ -19,21 +21,25 @@ void objects_excuse(struct objects *objects, struct object *object)
     object->is_excused = true;
 }
 
-void objects_leave_behind(struct objects *objects, const struct object *object, bool by_reset)
+void objects_leave_behind(struct objects *objects, const struct object *object, uint64_t reset)
 {
     if (object->is_excused)
         return;
-    struct leftovers *group = group_of(objects, object, by_reset);
+    struct leftovers *group = group_of(objects, object, reset != 0);
     if (!group->count || object->made < group->first_made) {
         group->site = object->site;
         group->first_made = object->made;
-        group->least_launches = object->launches;
     }
-    if (object->launches > group->most_launches)
-        group->most_launches = object->launches;
+    if (!group->at_once || group->reset != reset) {
+        group->reset = reset;
+        group->at_once = 0;
+        group->least_launches = group->most_launches = object->launches;
+    }
+    group->at_once++;
+    group->least_launches = MIN(group->least_launches, object->launches);
+    group->most_launches = MAX(group->most_launches, object->launches);
     group->class = object->class;
     group->memory = object->memory;
-    group->by_reset = by_reset;
     group->count++;
     group->bytes += object->bytes;
 }
@@ -48,7 +54,7 @@ void objects_finish(struct objects *objects)
 {
     for (struct map_entry *entry = NULL; (entry = map_next(&objects->by_handle, entry));)
         if (!((struct object *)entry->pointer)->released_by)
-            objects_leave_behind(objects, entry->pointer, false);
+            objects_leave_behind(objects, entry->pointer, 0);
     size_t kept = 0;
     for (size_t i = 0; i < objects->leftovers.values.count; i++) {
         struct leftovers *group = objects->leftovers.values.items[i];

@@ -29,7 +29,8 @@ const char *memory_free_call(enum trace_memory memory, bool of_driver)
 static bool is_on_device(const struct objects *objects, uint64_t address)
 {
     const struct object *object = objects_live_memory_at(objects, address);
-    return object && object->memory != TRACE_MEMORY_PINNED;
+    return object ? object->memory != TRACE_MEMORY_PINNED
+                  : map_find(&objects->unseen_starts, &address, sizeof address) != NULL;
 }
 
 enum trace_direction objects_direction(const struct objects *objects, const struct trace_call *copy)

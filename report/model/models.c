@@ -1,42 +1,34 @@
 #include <stdlib.h>
 
 #include "report/model/model.h"
-#include "report/model/past_limit.h"
 #include "report/model/process.h"
 
-extern const struct model defects_model;
-extern const struct model jobs_model;
-extern const struct model profiles_model;
-extern const struct model tails_model;
-extern const struct model footprints_model;
-extern const struct model conflicts_model;
-extern const struct model uses_model;
-extern const struct model history_model;
-extern const struct model lanes_model;
-
 /* In the order in which they run. */
-static const struct model *const all_models[] = {
-    /* clang-format off */
-    &defects_model,
-    &model_past_limit,
-    &jobs_model,
-    &footprints_model,
-    &conflicts_model,
-    &uses_model,
-    &history_model,
-    &lanes_model,
-    &profiles_model,
-    &tails_model,
-    NULL,
-    /* clang-format on */
-};
+#define MODELS(ROW)                                                                                \
+    ROW(defects)                                                                                   \
+    ROW(past_limit)                                                                                \
+    ROW(jobs)                                                                                      \
+    ROW(footprints)                                                                                \
+    ROW(conflicts)                                                                                 \
+    ROW(uses)                                                                                      \
+    ROW(history)                                                                                   \
+    ROW(lanes)                                                                                     \
+    ROW(profiles)                                                                                  \
+    ROW(tails)
+
+#define DECLARE(name) extern const struct model name##_model;
+#define ADDRESS(name) &name##_model,
+
+MODELS(DECLARE)
+
+static const struct model *const all_models[] = {MODELS(ADDRESS)};
 
 _Static_assert(COUNT_OF(all_models) <= MAX_MODELS, "a process has too few model states");
 
 void *model_state(struct process *process, const struct model *model)
 {
     size_t index = 0;
-    while (all_models[index] && all_models[index] != model)
+    while (all_models[index] != model)
         index++;
     if (!process->model_states[index])
         process->model_states[index] = must(calloc(1, model->state_size + 1));
@@ -46,7 +38,7 @@ void *model_state(struct process *process, const struct model *model)
 const char *models_survey(struct process *process, const struct trace_record *record)
 {
     const char *problem = NULL;
-    for (size_t i = 0; all_models[i] && !problem; i++)
+    for (size_t i = 0; i < COUNT_OF(all_models) && !problem; i++)
         if (all_models[i]->survey)
             problem = all_models[i]->survey(process, record);
     return problem;
@@ -54,28 +46,28 @@ const char *models_survey(struct process *process, const struct trace_record *re
 
 void models_take(struct process *process, const struct trace_record *record)
 {
-    for (size_t i = 0; all_models[i]; i++)
+    for (size_t i = 0; i < COUNT_OF(all_models); i++)
         if (all_models[i]->take)
             all_models[i]->take(process, record);
 }
 
 void models_follow(struct process *process, const struct call *call)
 {
-    for (size_t i = 0; all_models[i]; i++)
+    for (size_t i = 0; i < COUNT_OF(all_models); i++)
         if (all_models[i]->follow)
             all_models[i]->follow(process, call);
 }
 
 void models_finish(struct process *process)
 {
-    for (size_t i = 0; all_models[i]; i++)
+    for (size_t i = 0; i < COUNT_OF(all_models); i++)
         if (all_models[i]->finish)
             all_models[i]->finish(process);
 }
 
 void models_free(struct process *process)
 {
-    for (size_t i = 0; all_models[i]; i++) {
+    for (size_t i = 0; i < COUNT_OF(all_models); i++) {
         if (all_models[i]->release && process->model_states[i])
             all_models[i]->release(process->model_states[i]);
         free(process->model_states[i]);

@@ -1,70 +1,35 @@
 #include "report/model/objects.h"
 
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "report/model/cuda_errors.h"
+#include "report/model/memory_index.h"
 #include "report/model/streams.h"
 #include "report/symbols/names.h"
 
-/* Ranges that overlap compare equal. */
-static int by_range(const void *left, const void *right)
-{
-    const struct object *a = left;
-    const struct object *b = right;
-    if (a->handle < b->handle)
-        return b->handle - a->handle < a->bytes ? 0 : -1;
-    return a->handle - b->handle < b->bytes ? 0 : 1;
-}
-
-/* Most programs never ask about freed memory, so it enters a tree only when one does. */
-struct freed_memory {
-    void *ranges;
-    struct object *first_not_entered; /* of objects->released */
+/* Most programs never ask about freed memory, so it is indexed only when one does. */
+struct addresses {
+    struct memory_index live, freed;
+    struct object *first_not_indexed; /* of objects->released */
 };
-
-static struct object *find_range(void *const *tree, uint64_t address)
-{
-    const struct object key = {.handle = address, .bytes = 1};
-    struct object **node = tfind(&key, tree, by_range);
-    return node ? *node : NULL;
-}
-
-static void leave_ranges(void **tree, struct object *object)
-{
-    if (object->in_ranges)
-        tdelete(object, tree, by_range);
-    object->in_ranges = false;
-}
-
-/* What it overlaps is older. If that is live, the call of the thread that freed it is yet to be
- * recorded. */
-static void enter_ranges(void **tree, struct object *object)
-{
-    if (!object->memory || !object->bytes || object->memory == TRACE_MEMORY_ARRAY)
-        return;
-    for (struct object **node; *(node = must(tsearch(object, tree, by_range))) != object;)
-        leave_ranges(tree, *node);
-    object->in_ranges = true;
-}
 
 struct object *objects_live_memory_at(const struct objects *objects, uint64_t address)
 {
-    return find_range(&objects->ranges, address);
+    return objects->addresses ? memory_index_find(&objects->addresses->live, address) : NULL;
 }
 
 struct object *objects_memory_at(const struct objects *objects, uint64_t address)
 {
     struct object *live = objects_live_memory_at(objects, address);
-    struct freed_memory *freed = objects->freed;
-    if (live || !freed)
+    struct addresses *addresses = objects->addresses;
+    if (live || !addresses || !address)
         return live;
-    for (struct object *next = freed->first_not_entered; next;
+    for (struct object *next = addresses->first_not_indexed; next;
          next = TAILQ_NEXT(next, among_released))
-        enter_ranges(&freed->ranges, next);
-    freed->first_not_entered = NULL;
-    return find_range(&freed->ranges, address);
+        memory_index_add(&addresses->freed, next);
+    addresses->first_not_indexed = NULL;
+    return memory_index_find(&addresses->freed, address);
 }
 
 struct object *objects_find(const struct objects *objects, enum object_class class, uint64_t handle)
@@ -79,11 +44,19 @@ static uint64_t bytes_on_device(const struct object *object)
     return object->memory == TRACE_MEMORY_PINNED ? 0 : object->bytes;
 }
 
-static void stop_counting(struct objects *objects, const struct object *object)
+static void end_life(struct objects *objects, struct object *object)
 {
+    memory_index_remove(&objects->addresses->live, object);
     objects->device_bytes -= bytes_on_device(object);
     objects->live_managed -= object->memory == TRACE_MEMORY_MANAGED;
     objects->live_uncopied_pinned -= object->uncopied_pinned;
+}
+
+static void count_released(struct objects *objects, const struct object *object, int change)
+{
+    objects->released_count += change;
+    objects->released_streams += object->class == OBJECT_STREAM ? change : 0;
+    objects->released_events += object->class == OBJECT_EVENT ? change : 0;
 }
 
 static void forget(struct objects *objects, struct object *object)
@@ -91,23 +64,26 @@ static void forget(struct objects *objects, struct object *object)
     const uint64_t key[] = {object->class, object->handle};
     map_remove(&objects->by_handle, key, sizeof key);
     if (object->released_by) {
-        leave_ranges(&objects->freed->ranges, object);
-        if (objects->freed->first_not_entered == object)
-            objects->freed->first_not_entered = TAILQ_NEXT(object, among_released);
+        memory_index_remove(&objects->addresses->freed, object);
+        if (objects->addresses->first_not_indexed == object)
+            objects->addresses->first_not_indexed = TAILQ_NEXT(object, among_released);
         TAILQ_REMOVE(&objects->released, object, among_released);
-        objects->released_count--;
+        count_released(objects, object, -1);
     } else {
-        leave_ranges(&objects->ranges, object);
-        stop_counting(objects, object);
+        end_life(objects, object);
     }
     free(object);
 }
 
-static void forget_freed_at(struct objects *objects, uint64_t address)
+/* A device address that a call shows, though it is no allocation of the program's. */
+static void note_unseen_start(struct objects *objects, const struct call *call)
 {
-    struct object *object = objects_memory_at(objects, address);
-    if (object && object->released_by)
-        forget(objects, object);
+    if (!call->succeeded)
+        return;
+    cache_by_number(&objects->unseen_starts, call->record->object);
+    struct object *earlier = objects_memory_at(objects, call->record->object);
+    if (earlier && earlier->released_by)
+        forget(objects, earlier);
 }
 
 static void create(struct objects *objects, enum object_class class, const struct call *call,
@@ -116,6 +92,10 @@ static void create(struct objects *objects, enum object_class class, const struc
     const struct trace_call *record = call->record;
     if (!call->succeeded || !record->object)
         return;
+    if (!objects->addresses) {
+        objects->addresses = must(calloc(1, sizeof *objects->addresses));
+        TAILQ_INIT(&objects->released);
+    }
     struct object *earlier = objects_find(objects, class, record->object);
     struct object *object = must(malloc(sizeof *object));
     *object = (struct object){
@@ -138,7 +118,8 @@ static void create(struct objects *objects, enum object_class class, const struc
         forget(objects, earlier);
     const uint64_t key[] = {class, object->handle};
     ((struct map_entry *)must(map_add(&objects->by_handle, key, sizeof key)))->pointer = object;
-    enter_ranges(&objects->ranges, object);
+    /* If it overlaps live memory, the free of another thread is yet to be recorded. */
+    memory_index_add(&objects->addresses->live, object);
     objects->device_bytes += bytes_on_device(object);
     objects->live_managed += object->memory == TRACE_MEMORY_MANAGED;
     objects->live_uncopied_pinned += object->uncopied_pinned;
@@ -146,18 +127,13 @@ static void create(struct objects *objects, enum object_class class, const struc
 
 static void retire(struct objects *objects, struct object *object, const struct call *call)
 {
-    leave_ranges(&objects->ranges, object);
-    stop_counting(objects, object);
+    end_life(objects, object);
     object->released_by = call->site;
     object->released_ns = call->record->start_ns + call->record->duration_ns;
     object->released_in_stream = call->record->flags & TRACE_CALL_ASYNC;
-    if (!objects->freed) {
-        objects->freed = must(calloc(1, sizeof *objects->freed));
-        TAILQ_INIT(&objects->released);
-    }
-    if (!objects->freed->first_not_entered)
-        objects->freed->first_not_entered = object;
-    objects->released_count++;
+    if (!objects->addresses->first_not_indexed)
+        objects->addresses->first_not_indexed = object;
+    count_released(objects, object, 1);
     TAILQ_INSERT_TAIL(&objects->released, object, among_released);
 }
 
@@ -195,12 +171,14 @@ static void note_copied(struct objects *objects, uint64_t address)
     }
 }
 
+/* A pool's memory outlives a reset. */
 static void reset_device(struct objects *objects, const struct call *call)
 {
     for (struct map_entry *entry = NULL; (entry = map_next(&objects->by_handle, entry));) {
         struct object *object = entry->pointer;
-        if (!object->released_by && object->device == call->record->device) {
-            objects_leave_behind(objects, object, true);
+        if (!object->released_by && !object->made_in_stream &&
+            object->device == call->record->device) {
+            objects_leave_behind(objects, object, call->number);
             retire(objects, object, call);
         }
     }
@@ -242,7 +220,10 @@ void objects_follow(struct objects *objects, const struct call *call, uint64_t l
         if (!stream_is_capturing(call->stream))
             create(objects, OBJECT_MEMORY, call, launches);
         else
-            forget_freed_at(objects, call->record->object);
+            note_unseen_start(objects, call);
+        break;
+    case TRACE_OP_SYMBOL_ADDRESS:
+        note_unseen_start(objects, call);
         break;
     case TRACE_OP_HOST_REGISTER:
         create(objects, OBJECT_REGISTRATION, call, launches);
@@ -282,17 +263,14 @@ void objects_follow(struct objects *objects, const struct call *call, uint64_t l
     }
 }
 
-static void keep_object(void *object)
-{
-    (void)object; /* the map owns it */
-}
-
 void objects_free(struct objects *objects)
 {
-    tdestroy(objects->ranges, keep_object);
-    if (objects->freed)
-        tdestroy(objects->freed->ranges, keep_object);
-    free(objects->freed);
+    if (objects->addresses) {
+        memory_index_free(&objects->addresses->live);
+        memory_index_free(&objects->addresses->freed);
+    }
+    free(objects->addresses);
+    map_clear(&objects->unseen_starts, NULL);
     map_clear(&objects->by_handle, free);
     table_free(&objects->leftovers);
 }

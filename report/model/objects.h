@@ -46,7 +46,7 @@ struct object {
     uint64_t launches; /* before it was made */
     bool was_reused;   /* it got the handle of one whose release was not yet recorded */
     bool is_excused;
-    bool in_ranges;
+    bool is_indexed;
     bool uncopied_pinned;
     TAILQ_ENTRY(object) among_released;
 };
@@ -56,23 +56,26 @@ struct leftovers {
     enum object_class class;
     enum trace_memory memory;
     const struct site *site;
-    bool by_reset; /* a device reset took them; otherwise the end of the process did */
     uint64_t count;
     uint64_t bytes;
-    uint64_t first_made;                    /* a call's number */
+    uint64_t first_made; /* a call's number */
+
+    /* Of those that went last, and together. */
+    uint64_t reset; /* the number of the call that took them; 0 for the end of the process */
+    uint64_t at_once;
     uint64_t least_launches, most_launches; /* kernels launched before one of them was made */
 };
 
 struct objects {
     struct map by_handle;
-    void *ranges;                  /* live memory, as a search tree */
+    struct addresses *addresses;   /* NULL before the first object */
     TAILQ_HEAD(, object) released; /* oldest first */
-    size_t released_count;
-    struct freed_memory *freed; /* NULL before the first release */
-    struct table leftovers;     /* struct leftovers */
-    uint64_t device_bytes;      /* of all live memory but pinned */
-    bool has_unseen_memory;     /* the program has device addresses that no allocation gave it */
-    bool has_unseen_records;    /* events may be recorded by calls that are not decoded */
+    size_t released_count, released_streams, released_events;
+    struct table leftovers;   /* struct leftovers */
+    uint64_t device_bytes;    /* of all live memory but pinned */
+    bool has_unseen_memory;   /* the program has device addresses that no allocation gave it */
+    bool has_unseen_records;  /* events may be recorded by calls that are not decoded */
+    struct map unseen_starts; /* those of the addresses that calls have shown */
     uint64_t live_managed;
     uint64_t live_uncopied_pinned;
 
@@ -102,7 +105,8 @@ enum trace_direction objects_direction(const struct objects *objects,
 /* Whether the host side of a transfer is certainly neither pinned nor managed. */
 bool objects_is_pageable(const struct objects *objects, const struct call *transfer);
 
-void objects_leave_behind(struct objects *objects, const struct object *object, bool by_reset);
+/* `reset` is the number of the call that takes it; 0 at the end of the process. */
+void objects_leave_behind(struct objects *objects, const struct object *object, uint64_t reset);
 
 /* The program did try to free it, so it is no leak. */
 void objects_excuse(struct objects *objects, struct object *object);

@@ -9,18 +9,11 @@
 
 #define MOST_SITES_NAMED 3
 
-struct counted {
-    const struct site *site;
-    uint64_t calls;
-    uint64_t error;
-    bool from_driver;
-};
-
 struct past_limit {
     uint64_t limit; /* 0 until the second pass gets there */
     uint64_t launches;
     uint64_t calls;
-    struct table counted; /* by source lines and error */
+    struct table counted; /* struct counted_calls */
 };
 
 static struct trace_call_totals totals_of(const struct trace_record *record)
@@ -46,7 +39,7 @@ static void take(struct process *process, const struct trace_record *record)
     if (record->kind != TRACE_CALL_TOTALS)
         return;
     struct trace_call_totals totals = totals_of(record);
-    struct past_limit *past = model_state(process, &model_past_limit);
+    struct past_limit *past = model_state(process, &past_limit_model);
     past->limit = totals.limit;
     past->launches = totals.launches;
     if (!totals.calls)
@@ -58,11 +51,13 @@ static void take(struct process *process, const struct trace_record *record)
                                                       .operation = totals.operation,
                                                       .flags = totals.flags,
                                                   });
-    uint64_t error = totals.result == ERROR_NOT_READY ? 0 : totals.result;
-    const uint64_t key[] = {(uintptr_t)site->loop, error};
-    struct counted *counted = table_at(&past->counted, key, sizeof key, sizeof *counted);
-    *counted = (struct counted){site, counted->calls + totals.calls, error,
-                                (totals.flags & TRACE_CALL_DRIVER) != 0};
+    struct report *report = process->report;
+    const char *error = error_is_failure(totals.result)
+                            ? error_name(report, totals.result, totals.flags & TRACE_CALL_DRIVER)
+                            : NULL;
+    const char *key[] = {site->name, location_key(report, site->caller.location), error};
+    struct counted_calls *counted = table_at(&past->counted, key, sizeof key, sizeof *counted);
+    *counted = (struct counted_calls){site, error, counted->count + totals.calls};
     past->calls += totals.calls;
 }
 
@@ -70,7 +65,7 @@ bool past_limit_takes(struct process *process, const struct trace_call *record)
 {
     if (!process->reached_limit)
         return false;
-    const struct past_limit *past = model_state(process, &model_past_limit);
+    const struct past_limit *past = model_state(process, &past_limit_model);
     if (!past->limit)
         return false;
     const struct call call = {
@@ -86,26 +81,42 @@ bool past_limit_takes(struct process *process, const struct trace_call *record)
 
 static int most_calls_first(const void *a, const void *b)
 {
-    return COMPARE((*(struct counted *const *)b)->calls, (*(struct counted *const *)a)->calls);
+    return COMPARE(((const struct counted_calls *)b)->count,
+                   ((const struct counted_calls *)a)->count);
 }
 
-/* NULL if there are none. */
-static const char *name_sites(struct report *report, const struct past_limit *past, bool failed)
+/* The first few that failed, or that did not, after a lead-in; empty if there are none. */
+static const char *name_sites(const struct process *process, bool failed, const char *lead_in)
 {
-    const char *text = NULL;
-    for (size_t i = 0, named = 0; i < past->counted.values.count && named < MOST_SITES_NAMED; i++) {
-        const struct counted *counted = past->counted.values.items[i];
-        if ((counted->error != 0) != failed)
+    struct report *report = process->report;
+    const char *text = "";
+    size_t count = 0;
+    for (size_t i = 0; i < process->summary.counted_count; i++) {
+        const struct counted_calls *counted = &process->summary.counted[i];
+        if ((counted->error != NULL) != failed || ++count > MOST_SITES_NAMED)
             continue;
-        named++;
-        text = report_format(report, "%s%s%s of %s at %s", text ? text : "", text ? ", " : "",
-                             figure_number(counted->calls).text, counted->site->name,
+        text = report_format(report, "%s%s%s of %s at %s", text, count == 1 ? lead_in : ", ",
+                             figure_number(counted->count).text, counted->site->name,
                              location_in_brief(report, counted->site->caller.location));
         if (failed)
-            text = report_format(report, "%s (%s)", text,
-                                 error_name(report, counted->error, counted->from_driver));
+            text = report_format(report, "%s (%s)", text, counted->error);
     }
+    if (count > MOST_SITES_NAMED)
+        text = report_format(report, "%s and %s, which the JSON lists", text,
+                             figure_count(count - MOST_SITES_NAMED, "other site").text);
     return text;
+}
+
+static void add_to_summary(struct process *process, const struct past_limit *past)
+{
+    size_t count = past->counted.values.count;
+    struct counted_calls *counted = arena_array(&process->report->arena, count, sizeof *counted);
+    for (size_t i = 0; i < count; i++)
+        counted[i] = *(const struct counted_calls *)past->counted.values.items[i];
+    list_sort(counted, count, sizeof *counted, most_calls_first);
+    process->summary.counted = counted;
+    process->summary.counted_count = count;
+    process->summary.calls += past->calls;
 }
 
 static void finish(struct process *process)
@@ -113,18 +124,14 @@ static void finish(struct process *process)
     if (!process->reached_limit)
         return;
     struct report *report = process->report;
-    struct past_limit *past = model_state(process, &model_past_limit);
-    process->summary.calls += past->calls;
-    LIST_SORT(past->counted.values, most_calls_first);
-    const char *busiest = name_sites(report, past, false);
-    const char *failed = name_sites(report, past, true);
+    struct past_limit *past = model_state(process, &past_limit_model);
+    add_to_summary(process, past);
     report_gap(report,
                report_format(report, "the last %s, except for leaks",
                              figure_count(past->calls, "call").text),
-               report_format(report, "the trace had reached %s, so they were only counted%s%s%s%s",
-                             figure_bytes(past->limit).text, busiest ? ": " : "",
-                             busiest ? busiest : "", failed ? "; failed: " : "",
-                             failed ? failed : ""),
+               report_format(report, "the trace had reached %s, so they were only counted%s%s",
+                             figure_bytes(past->limit).text, name_sites(process, false, ": "),
+                             name_sites(process, true, "; failed: ")),
                "raise --trace-limit, or run a shorter input");
 }
 
@@ -133,7 +140,7 @@ static void release(void *state)
     table_free(&((struct past_limit *)state)->counted);
 }
 
-const struct model model_past_limit = {
+const struct model past_limit_model = {
     .state_size = sizeof(struct past_limit),
     .survey = survey,
     .take = take,

@@ -61,9 +61,9 @@ struct process {
     struct objects objects;
     struct streams streams;
     uint64_t successful_calls;
-    uint64_t launches;
-    uint64_t measured_calls; /* those whose time was warpcheck's */
-    struct table kernels;    /* see kernels.c */
+    uint64_t operations, launches, waits; /* the sums of its threads' */
+    uint64_t measured_calls;              /* those whose time was warpcheck's */
+    struct table kernels;                 /* see kernels.c */
     void *model_states[MAX_MODELS];
 };
 

@@ -40,6 +40,13 @@ struct gap {
     bool is_routine; /* this kind of device never checks it */
 };
 
+/* Calls past the trace's limit: those of one function at one location, with one result. */
+struct counted_calls {
+    const struct site *site;
+    const char *error; /* NULL if they succeeded */
+    uint64_t count;
+};
+
 struct process_summary {
     const char *const *command; /* ends with NULL */
     const char *host;
@@ -50,6 +57,8 @@ struct process_summary {
     bool exited;                /* after all destructors */
     int exit_status;
     uint64_t calls;
+    const struct counted_calls *counted; /* the most first */
+    size_t counted_count;
 };
 
 /* Sums over the activity records. */

@@ -18,7 +18,7 @@ void leaks_collect(struct check *check, enum object_class class)
         const struct leftovers *group = groups->values.items[i];
         if (group->class != class)
             continue;
-        enum severity severity = group->by_reset || has_failed ? SEVERITY_NOTE : SEVERITY_WARNING;
+        enum severity severity = group->reset || has_failed ? SEVERITY_NOTE : SEVERITY_WARNING;
         struct finding *finding = finding_at(check, group->site, group->site->caller, severity);
         if (!finding)
             continue;
@@ -27,10 +27,10 @@ void leaks_collect(struct check *check, enum object_class class)
             tally->memory = group->memory;
         finding->count += group->count;
         tally->bytes += group->bytes;
-        tally->by_reset |= group->by_reset;
+        tally->by_reset |= group->reset != 0;
         tally->after_failure |= has_failed;
         tally->kept_growing |=
-            group->count >= GROWING_BATCH || group->most_launches > group->least_launches;
+            group->at_once >= GROWING_BATCH || group->most_launches > group->least_launches;
     }
 }
 

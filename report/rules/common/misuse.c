@@ -10,7 +10,7 @@ bool misuse_was_rejected(const struct call *call)
 struct finding *misuse_finding(struct check *check, const struct call *call, enum severity severity)
 {
     const struct site *site = call->site;
-    if (!(check->report->disabled & rule_bit(check->rule)))
+    if (!rule_is_disabled(check->report, check->rule))
         call->thread->explained = call->number;
     struct finding *finding = finding_at(check, site, site->caller, severity);
     if (!finding)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "report/symbols/names.h"
+
 #define FOR_MPI "before an MPI call"
 
 /* A turn in which warpcheck replayed or patched a kernel shows its time, not the program's. */
@@ -38,36 +40,69 @@ bool stalls_are_dense(const struct stalls *stalls)
 
 static const char *need_in_line(const char *line)
 {
-    static const char *const clocks[] = {"timer", "clock", "now(", "gettime", "wtime"};
+    static const char *const clocks[] = {"timer",    "clock", "now(",    "gettime",
+                                         "get_time", "wtime", "second(", "seconds("};
     for (size_t i = 0; i < COUNT_OF(clocks); i++)
         if (strcasestr(line, clocks[i]))
             return TO_TIME;
     return strstr(line, "MPI_") ? FOR_MPI : NULL;
 }
 
-static const char *line_after(const struct blame *blame, unsigned ahead)
+static const char *line_at(const struct blame *blame, const struct location *call, int offset)
 {
-    const struct location *wait = blame->location;
-    return wait->file ? symbols_source_line(blame->symbols, wait->file, wait->line + ahead,
-                                            blame->built_ns)
+    return call->file ? symbols_source_line(blame->symbols, call->file,
+                                            call->line + (unsigned)offset, blame->built_ns)
                       : NULL;
 }
 
-/* Calls to MPI and to clocks are not recorded, so the rest of the wait's block must tell. Without
- * source, any rank may be about to communicate. */
+static size_t depth_of(const char *line)
+{
+    return strspn(line, " \t");
+}
+
+static bool starts_loop(const char *line)
+{
+    const char *code = line ? line + depth_of(line) : "";
+    return name_matches(code, (const char *const[]){"for[ (]*", "while[ (]*", NULL});
+}
+
+struct sequel {
+    const char *need;
+    bool ends_function; /* so what follows is in the caller */
+};
+
+/* Searches the rest of the call's block, which its indentation shows. */
+static struct sequel sequel_of(const struct blame *blame, const struct location *call)
+{
+    const char *line = line_at(blame, call, 0);
+    if (!line || starts_loop(line))
+        return (struct sequel){0};
+    size_t depth = depth_of(line);
+    for (int ahead = 1; ahead <= LINES_SEARCHED && !strchr(line, '}'); ahead++) {
+        line = line_at(blame, call, ahead);
+        if (!line)
+            break;
+        if (strchr("#\r", line[depth_of(line)])) /* or it is blank */
+            continue;
+        if (depth_of(line) < depth)
+            return (struct sequel){.ends_function =
+                                       *line == '}' && !starts_loop(line_at(blame, call, -1))};
+        if (need_in_line(line))
+            return (struct sequel){.need = need_in_line(line)};
+    }
+    return (struct sequel){0};
+}
+
+/* Calls to MPI and to clocks are not recorded, so the source must tell. Without it, any rank may be
+ * about to communicate. */
 const char *stalls_need_in_source(const struct process *process, const struct stalls *stalls)
 {
     const struct blame *blame = &stalls->site->caller;
-    const char *line = line_after(blame, 0);
-    if (!line)
+    if (!line_at(blame, blame->location, 0))
         return process->summary.rank ? FOR_MPI : NULL;
-    size_t depth = strspn(line, " \t");
-    for (unsigned ahead = 1; ahead <= LINES_SEARCHED && !strchr(line, '}'); ahead++) {
-        line = line_after(blame, ahead);
-        if (!line || (*line && strspn(line, " \t") < depth))
-            break;
-        if (need_in_line(line))
-            return need_in_line(line);
-    }
-    return NULL;
+    const struct location *end = stalls->site->stack.items + stalls->site->stack.count;
+    struct sequel sequel = {.ends_function = true};
+    for (const struct location *call = blame->location; call < end && sequel.ends_function; call++)
+        sequel = sequel_of(blame, call);
+    return sequel.need;
 }

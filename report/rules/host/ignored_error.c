@@ -30,6 +30,7 @@ const struct rule rule_ignored_error = {
            "CHECK(cudaDeviceSynchronize()); // succeeds\n",
     .good = "scale<<<blocks, 256>>>(data);\n"
             "CHECK(cudaGetLastError());\n",
+    .supersedes = RULE_IDS("unchecked-call", "unchecked-launch"),
     .judge = judge,
     .describe = describe,
     .tally_size = sizeof(struct failed_tally),

@@ -91,7 +91,7 @@ static void watch(struct check *check, const struct call *call)
                : class == OBJECT_MEMORY && !objects->has_unseen_memory;
     if (!is_invalid)
         return;
-    if (object)
+    if (object && !rule_is_disabled(check->report, check->rule))
         objects_excuse(objects, object);
     struct finding *finding = misuse_finding(check, call, SEVERITY_ERROR);
     if (finding && object)

@@ -53,13 +53,8 @@ static void watch_launch(struct check *check, const struct call *call, struct us
         if (memory->counted_for != call->number || memory->is_placed)
             continue;
         memory->is_placed = true;
-        size_t related = finding->related.count;
-        const struct location *allocation = memory->site->caller.location;
-        bool is_new =
-            !related || location_key(check->report, finding->related.items[related - 1].location) !=
-                            location_key(check->report, allocation);
-        if (finding->count == 1 && is_new)
-            finding_relate(finding, allocation, "it is allocated");
+        if (finding->count == 1)
+            finding_relate(finding, memory->site->caller.location, "it is allocated");
     }
 }
 

@@ -1,12 +1,18 @@
 #include "report/rules/common/costs.h"
 #include "report/rules/common/stalls.h"
 
+/* Of all threads. */
+struct totals {
+    uint64_t operations, waits;
+};
+
 struct loop {
     struct stalls waits;
     uint64_t last_call;
     uint64_t after_read_back; /* waits that ended an asynchronous copy to the host */
     uint64_t before_timing;   /* waits that cudaEventElapsedTime followed */
     uint64_t with_managed;    /* waits while managed memory was live */
+    struct totals at_first, at_last;
 };
 
 struct waiter {
@@ -25,6 +31,9 @@ static void watch_wait(struct check *check, const struct call *call, struct wait
     struct loop *loop = check_state(check, call, call->site->loop, sizeof *loop);
     stalls_add(check->process, &loop->waits, call);
     loop->last_call = call->number;
+    loop->at_last = (struct totals){check->process->operations, check->process->waits};
+    if (loop->waits.count == 1)
+        loop->at_first = loop->at_last;
     loop->after_read_back += waiter->reads_back;
     loop->with_managed += check->process->objects.live_managed > 0;
     *waiter = (struct waiter){.just_waited = loop};
@@ -61,6 +70,9 @@ static const char *need_for(const struct process *process, const struct loop *lo
     if (objects->zero_copy_from && objects->zero_copy_from < loop->last_call &&
         objects->zero_copy_until > loop->last_call)
         return "to read pinned memory that kernels write";
+    if (loop->at_last.operations - loop->at_first.operations >
+        (loop->at_last.waits - loop->at_first.waits) * MOST_OPERATIONS_BETWEEN)
+        return "for the work of other threads";
     return stalls_need_in_source(process, &loop->waits);
 }
 
@@ -68,7 +80,8 @@ static void judge_loop(struct check *check, const struct loop *loop)
 {
     const struct stalls *waits = &loop->waits;
     const struct site *site = waits->site;
-    if (!stalls_are_dense(waits))
+    bool joins_streams = site->operation != TRACE_OP_DEVICE_WAIT && !waits->operations;
+    if (!stalls_are_dense(waits) || joins_streams)
         return;
     const char *need = need_for(check->process, loop);
     bool is_needless = site->operation == TRACE_OP_DEVICE_WAIT && !need;
@@ -125,18 +138,18 @@ const struct rule rule_sync_in_loop = {
     .summary = "A loop waits for the device after every few operations",
     .fires = "One stack, compared by source line, waits many times with little work queued between "
              "two waits. With a timeline, the finding gives the time that the GPU stood idle.",
-    .quiet = "The loop waits only every few dozen steps, as for a convergence test. The host may "
-             "need a wait that ends an asynchronous copy to the host, precedes "
-             "cudaEventElapsedTime, a clock or an MPI call, or comes while managed memory, or "
-             "pinned memory "
-             "that kernels use directly, is live.",
+    .quiet = "The loop waits only every few dozen steps, as for a convergence test, or waits for "
+             "one stream or event after another and queues nothing. The host may need a wait that "
+             "ends an asynchronous copy to the host or much work of other threads; that precedes "
+             "cudaEventElapsedTime, a clock or an MPI call; or that comes while managed memory, or "
+             "pinned memory that kernels use directly, is live.",
     .thresholds =
         (const struct threshold[]){
             {LEAST_STALLS, "or more waits from one stack on one thread"},
             {MOST_OPERATIONS_BETWEEN,
              "or fewer launches, copies and fills between two, on average"},
-            {LINES_SEARCHED,
-             "source lines after the wait, in its block, are searched for MPI and clocks"},
+            {LINES_SEARCHED, "source lines after the wait in its block, or after the call of a "
+                             "function that it ends, are searched for MPI and clocks"},
             {0, NULL},
         },
     .bad = "for (int step = 0; step < 1000; step++) {\n"

@@ -5,7 +5,15 @@ struct unused {
     const struct site *site;
     enum trace_memory memory;
     uint64_t count, bytes;
+    bool has_doubts; /* about others from there */
 };
+
+/* What failed, or was not seen, may be what would have used the memory. */
+static bool saw_every_use(struct process *process)
+{
+    return process_is_emulated(process) && !process->has_execution_gap &&
+           !process->has_kernel_fault && !uses_are_missing(process);
+}
 
 /* Kernels reach an array through a texture, which their footprints do not name. */
 static void note_if_unused(struct check *check, const struct object *object)
@@ -14,8 +22,14 @@ static void note_if_unused(struct check *check, const struct object *object)
         object->memory == TRACE_MEMORY_ARRAY)
         return;
     struct unused *unused = check_loop_state(check, object->site, sizeof *unused);
-    *unused = (struct unused){object->site, object->memory, unused->count + 1,
-                              unused->bytes + object->bytes};
+    unused->site = object->site;
+    unused->memory = object->memory;
+    if (!saw_every_use(check->process)) {
+        unused->has_doubts = true;
+        return;
+    }
+    unused->count++;
+    unused->bytes += object->bytes;
 }
 
 static void watch(struct check *check, const struct call *call)
@@ -25,6 +39,17 @@ static void watch(struct check *check, const struct call *call)
                        objects_find(&check->process->objects, OBJECT_MEMORY, call->record->object));
 }
 
+static void list_doubts(struct check *check)
+{
+    const char *part = "on memory with no known use";
+    if (process_is_emulated(check->process))
+        check_gap(check, part, "work that failed or never ran, or another process, may be its user",
+                  "if a call failed, mend that and run again");
+    else
+        check_gap(check, part, "a GPU does not show what libraries touch",
+                  "run a small input with --device cpu");
+}
+
 static void judge(struct check *check)
 {
     struct process *process = check->process;
@@ -32,11 +57,12 @@ static void judge(struct check *check)
         for (struct map_entry *entry = NULL;
              (entry = map_next(&process->objects.by_handle, entry));)
             note_if_unused(check, entry->pointer);
-    /* What failed has a finding or an entry of its own, and may be what would have used it. */
-    if (process->has_execution_gap || process->has_kernel_fault || uses_are_missing(process))
-        return;
     for (size_t i = 0; i < check->loops.values.count; i++) {
         const struct unused *unused = check->loops.values.items[i];
+        if (unused->has_doubts)
+            list_doubts(check);
+        if (!unused->count)
+            continue;
         struct finding *finding =
             finding_at(check, unused->site, unused->site->chooser, SEVERITY_NOTE);
         struct unused *tally = finding->tally;
@@ -69,8 +95,8 @@ const struct rule rule_unused_allocation = {
     .summary = "No copy or kernel ever uses an allocation",
     .fires = "Device, pinned or managed memory is allocated, and no copy, fill or kernel touches "
              "any of it. Only the CPU device shows what kernels touch.",
-    .quiet = "Some work failed or never ran, and might have used it. A leak or an allocation in a "
-             "loop at that line is reported as that.",
+    .quiet = "Work that failed or never ran might have used it; that is listed as not checked. A "
+             "leak or an allocation in a loop at that line is reported as that.",
     .bad = "CHECK(cudaMalloc(&scratch, bytes));\n"
            "if (needs_scratch)\n"
            "    transpose<<<blocks, threads>>>(data, scratch);\n",

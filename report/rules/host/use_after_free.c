@@ -11,14 +11,15 @@ static const struct object *released_handle(const struct objects *objects, const
 {
     const struct trace_call *record = call->record;
     const struct object *found = NULL;
-    if (record->stream > TRACE_STREAM_PER_THREAD)
+    if (objects->released_streams && record->stream > TRACE_STREAM_PER_THREAD)
         found = if_released(objects_find(objects, OBJECT_STREAM, record->stream), call);
     enum trace_operation operation = call->site->operation;
     bool uses_event = operation == TRACE_OP_STREAM_AWAIT || operation == TRACE_OP_EVENT_RECORD ||
                       operation == TRACE_OP_EVENT_WAIT || operation == TRACE_OP_EVENT_QUERY ||
                       operation == TRACE_OP_EVENT_ELAPSED;
-    if (!found && uses_event)
-        found = if_released(objects_find(objects, OBJECT_EVENT, record->object), call);
+    if (found || !uses_event || !objects->released_events)
+        return found;
+    found = if_released(objects_find(objects, OBJECT_EVENT, record->object), call);
     if (!found && operation == TRACE_OP_EVENT_ELAPSED)
         found = if_released(objects_find(objects, OBJECT_EVENT, record->source), call);
     return found;

@@ -48,6 +48,13 @@ CASE(ignored_grid)
     puts("done");
 }
 
+CASE(ignored_launch_among_accepted_ones)
+{
+    for (int blocks = 2; blocks >= 0; blocks--)
+        touch<<<blocks, 32>>>(nullptr); // error: ignored-error
+    puts("done");
+}
+
 CASE(ignored_because_overwritten)
 {
     cudaMalloc(&data, TOO_MUCH); // error: ignored-error

@@ -33,6 +33,15 @@ CASE(leaks_left_to_a_reset)
     CHECK(cudaDeviceReset());
 }
 
+CASE(leaks_left_to_one_reset_each)
+{
+    for (int test = 0; test < 16; test++) {
+        CHECK(cudaMalloc(&data, BYTES)); // note: memory-leak
+        launch();
+        CHECK(cudaDeviceReset());
+    }
+}
+
 CASE(leak_is_not_judged_after_a_kill)
 {
     CHECK(cudaMalloc(&data, BYTES));
@@ -194,6 +203,72 @@ CASE(sync_before_message_passing)
     }
 }
 
+CASE(sync_before_optional_message_passing)
+{
+    for (int step = 0; step < 20; step++) {
+        launch();
+        CHECK(cudaDeviceSynchronize()); // note: sync-in-loop
+#ifndef WITHOUT_MPI
+        MPI_Barrier(0);
+#endif
+    }
+}
+
+static void launch_and_wait()
+{
+    launch();
+    // note: sync-in-loop in sync_in_a_helper_that_is_timed
+    CHECK(cudaDeviceSynchronize()); // warning: sync-in-loop in sync_in_a_helper_of_a_timed_loop
+}
+
+CASE(sync_in_a_helper_that_is_timed)
+{
+    for (int step = 0; step < 20; step++) {
+        launch_and_wait();
+        host[step] = clock();
+    }
+}
+
+static void run_all_steps()
+{
+    for (int step = 0; step < 20; step++)
+        launch_and_wait();
+}
+
+CASE(sync_in_a_helper_of_a_timed_loop)
+{
+    run_all_steps();
+    host[0] = clock();
+}
+
+static void *launch_many(void *)
+{
+    for (int i = 0; i < 5; i++) {
+        launch();
+        launch();
+    }
+    return nullptr;
+}
+
+CASE(sync_for_the_work_of_other_threads)
+{
+    for (int step = 0; step < 16; step++) {
+        pthread_t thread;
+        pthread_create(&thread, nullptr, launch_many, nullptr);
+        pthread_join(thread, nullptr);
+        CHECK(cudaDeviceSynchronize()); // note: sync-in-loop
+    }
+}
+
+CASE(sync_of_each_stream_in_turn)
+{
+    Stream streams[20];
+    for (const Stream &stream : streams)
+        launch(stream);
+    for (const Stream &stream : streams)
+        CHECK(cudaStreamSynchronize(stream));
+}
+
 CASE(stray_launch_and_fill)
 {
     Buffer buffer;
@@ -243,6 +318,15 @@ CASE(other_streams_are_idle)
     launch(first);
     while (cudaStreamQuery(first) == cudaErrorNotReady)
         continue;
+    launch();
+}
+
+CASE(other_stream_is_idle_after_a_pageable_read_back)
+{
+    Buffer buffer;
+    Stream stream;
+    // warning: pageable-async-copy
+    CHECK(cudaMemcpyAsync(host, buffer.pointer, BYTES, cudaMemcpyDeviceToHost, stream));
     launch();
 }
 

@@ -71,6 +71,16 @@ CASE(rare_read_backs_and_copies_on_the_device)
     }
 }
 
+__device__ float previous_state[32];
+
+CASE(copies_within_the_device_to_a_variable)
+{
+    Buffer state;
+    CHECK(cudaGetSymbolAddress(reinterpret_cast<void **>(&data), previous_state));
+    for (int step = 0; step < 16; step++)
+        CHECK(cudaMemcpy(data, state.pointer, BYTES, cudaMemcpyDefault));
+}
+
 CASE(asynchronous_chunks_from_pinned_memory)
 {
     Buffer state(32 * BYTES);
@@ -186,6 +196,14 @@ CASE(read_back_of_other_data_while_a_stream_works)
     }
 }
 
+CASE(read_back_that_races_is_one_finding)
+{
+    Buffer result;
+    Stream stream(cudaStreamNonBlocking);
+    launch(stream, result.pointer);
+    CHECK(cudaMemcpy(host, result.pointer, BYTES, cudaMemcpyDeviceToHost)); // error: stream-race
+}
+
 CASE(blocking_copies_while_streams_are_idle)
 {
     Buffer buffer;
@@ -260,6 +278,14 @@ CASE(allocation_unused_because_its_launch_is_refused)
     CHECK(cudaMalloc(&data, BYTES));
     touch<<<0, 32>>>(data); // error: ignored-error
     CHECK(cudaFree(data));
+}
+
+CASE(allocation_unused_and_freed_before_a_failure)
+{
+    CHECK(cudaMalloc(&data, BYTES)); // note: unused-allocation
+    CHECK(cudaFree(data));
+    touch<<<0, 32>>>(nullptr); // error: ignored-error
+    puts("done");
 }
 
 struct Managed {

@@ -141,6 +141,20 @@ static void an_address_or_handle_given_out_again_is_a_new_object(void **state)
     assert_string_equal(verdicts("invalid-free"), "");
 }
 
+static void a_pools_memory_outlives_a_reset(void **state)
+{
+    (void)state;
+    begin_trace(TRACE_MEASURE_TIMELINE);
+    CALL(1, TRACE_OP_ALLOCATE, .flags = TRACE_CALL_ASYNC, .stream = LEGACY, .object = MEMORY,
+         .bytes = MEBIBYTE, .memory = TRACE_MEMORY_DEVICE);
+    CALL(2, TRACE_OP_DEVICE_RESET);
+    download(3, 0);
+    release(4);
+    make_report();
+    assert_string_equal(verdicts("use-after-free"), "");
+    assert_string_equal(verdicts("memory-leak"), "");
+}
+
 static void only_the_latest_releases_are_remembered(void **state)
 {
     (void)state;
@@ -332,6 +346,7 @@ int main(void)
         TEST(findings_are_ranked_by_the_time_that_they_held_the_host),
         TEST(a_wait_for_a_replayed_kernel_is_no_cost),
         TEST(an_address_or_handle_given_out_again_is_a_new_object),
+        TEST(a_pools_memory_outlives_a_reset),
         TEST(only_the_latest_releases_are_remembered),
         TEST(a_use_that_the_gpu_accepts_is_still_found),
         TEST(but_not_where_the_driver_may_have_reused_it_unseen),
