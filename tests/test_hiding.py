@@ -72,15 +72,13 @@ def test_only_the_occurrences_that_match_are_suppressed(tmp_path):
     assert hidden(outcome, "suppressions") == ["memory-leak"]
 
 
-def test_a_baseline_holds_what_a_suppression_left_of_a_finding(tmp_path):
-    theirs = [invent_trace(tmp_path / "a.py", ["take()"], "theirs") for _ in range(2)]
-    ours = invent_trace(tmp_path / "a.py", ["take()"], "ours")
-    (tmp_path / "known").write_text("memory-leak:theirs")
-    words = ["--suppressions", tmp_path / "known", *theirs, ours]
-    old = report(*words).report
-    old["findings"][0]["location"]["function"] = "renamed"  # which favours neither part
-    (tmp_path / "old.json").write_text(json.dumps(old))
-    assert report("--baseline", tmp_path / "old.json", *words).problems() == []
+def test_a_suppressed_finding_does_not_take_its_twins_place_in_a_baseline(tmp_path):
+    traces = [invent_trace(tmp_path / name / "a.py", ["take()"]) for name in ("lib", "lib", "own")]
+    (tmp_path / "known").write_text("memory-leak:/lib/a.py")
+    words = ["--suppressions", tmp_path / "known", *traces]
+    (tmp_path / "old.json").write_text(json.dumps(report(*words).report))
+    outcome = report("--baseline", tmp_path / "old.json", *words)
+    assert (outcome.problems(), hidden(outcome, "baseline")) == ([], ["memory-leak"])
 
 
 @pytest.mark.parametrize(
