@@ -3,10 +3,13 @@
 DOUBLE := $(BUILD)/tests/double
 double_objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addprefix tests/double/,$(1))))
 
+.PHONY: double
+test-programs: double
+
 # It imitates CUDA 13, and needs its headers.
 ifneq ($(shell grep -ls cuptiSubscribe_v2 $(CUDA_HOME)/include/cupti_callbacks.h \
 	$(CUDA_HOME)/extras/CUPTI/include/cupti_callbacks.h),)
-test-programs: $(addprefix $(DOUBLE)/,libcuda.so.1 libcupti.so.13 libcudart.so.13 libhidden.so)
+double: $(addprefix $(DOUBLE)/,libcuda.so.1 libcupti.so.13 libcudart.so.13 libhidden.so)
 endif
 
 # Optimised, cuptiSubscribe is a 2-byte jump, which unlike NVIDIA's the shim cannot patch.

@@ -12,17 +12,19 @@ FUZZ_BUILD = BUILD=$(BUILD)/fuzz CUDA_HOME='$(CUDA_HOME)' CC='$(CLANG)' \
 
 .PHONY: fuzz run-fuzzers
 fuzz: setup
-	@$(PACKAGES) install fuzz
-	@$(MAKE) $(CONTINUE_FLAGS) --keep-going $(FUZZ_BUILD) run-fuzzers
+	@$(PACKAGES) install fuzz tests
+	@$(MAKE) $(CONTINUE_FLAGS) all double
+	@WARPCHECK_BUILD='$(abspath $(BUILD))' $(MAKE) $(CONTINUE_FLAGS) --keep-going $(FUZZ_BUILD) run-fuzzers
 
 run-fuzzers: $(addprefix run-fuzzer-,$(FUZZERS))
 
 $(BUILD)/%_fuzzer: $(BUILD)/obj/tests/fuzz/%_fuzzer.o $(BUILD)/obj/emulator.a $(BUILD)/obj/trace.a
 	$(CC) -pthread $(LDFLAGS) $^ $(EMULATOR_LIBS) -o $@
 
+$(BUILD)/trace_fuzzer: $(BUILD)/obj/tests/fuzz/trace_mutator.o
 $(patsubst %,$(BUILD)/%_fuzzer,trace line_table suppressions): $(BUILD)/%_fuzzer: \
 		$(BUILD)/obj/tests/fuzz/%_fuzzer.o $(BUILD)/obj/report.a $(BUILD)/obj/trace.a
-	$(CC) -pthread $(LDFLAGS) $^ $(REPORT_LIBS) -o $@
+	$(CC) -pthread $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(REPORT_LIBS) -o $@
 
 $(BUILD)/matrix_market_fuzzer: tests/fuzz/matrix_market_fuzzer.cpp $(wildcard workloads/problems/*.h)
 	$(CC) --driver-mode=g++ -std=c++17 -Wall -Wextra -Werror -I. $(CFLAGS) $(LDFLAGS) $< -o $@

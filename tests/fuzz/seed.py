@@ -8,10 +8,15 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from harness import CUDA_HOME, PROGRAMS, TESTS, run
+from double_support import ENVIRONMENT, driver_program
+from harness import CUDA_HOME, PROGRAMS, TESTS, WARPCHECK, nvcc, run
+from marked_cases import CASE, PLAIN
+from test_races import BUILDS as RACE_BUILDS
+from test_races import CASES as RACES
 
 SEED = TESTS / "fuzz/seed.cu"
 LONGEST_PTX = 6000
+LONGEST_TRACE = 8000
 
 
 def compile_to(output, source, *flags):
@@ -50,7 +55,25 @@ def ptx(folder):
                 (folder / f"{source.stem}-{number}").write_text(f"{head}\n{kernel}\n")
 
 
+def record(folder, program, name, *options, env=None):
+    """From a copy that then goes, since finding its symbols for every input would be slow."""
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = shutil.copy(program, scratch)
+        run([WARPCHECK, "run", "--trace", scratch, *options, copy, name], env)
+        for path in Path(scratch).glob("*.wct"):
+            if path.stat().st_size < LONGEST_TRACE:
+                shutil.copy(path, folder / "".join([program.name, name, *options]))
+
+
 def trace(folder):
+    for source in sorted(PROGRAMS.glob("*rules/*.cu")):
+        for case in CASE.findall(source.read_text()):
+            record(folder, nvcc(source, *PLAIN), case, "--device=cpu")
+    for _, case, *_ in RACES:
+        record(folder, nvcc("races/races.cu", *RACE_BUILDS["optimised"]), case, "--device=cpu")
+    for scenario in ("shapes", "host-faults", "contexts", "arguments"):
+        for measure in ("counters", "lines", "timeline"):
+            record(folder, driver_program(), scenario, f"--measure={measure}", env=ENVIRONMENT)
     for number, path in enumerate(sorted(TESTS.glob("fixtures/**/*.wct"))):
         shutil.copy(path, folder / f"fixture-{number}")
 
