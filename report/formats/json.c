@@ -165,6 +165,19 @@ static json_t *kernel_json(const struct kernel *kernel)
     return object;
 }
 
+static void put_counted_calls(json_t *object, const struct process_summary *process)
+{
+    json_t *list = process->counted_count ? json_put_array(object, "counted_calls") : NULL;
+    for (size_t i = 0; i < process->counted_count; i++) {
+        const struct counted_calls *counted = &process->counted[i];
+        json_t *entry = json_add_object(list);
+        json_put_text(entry, "call", counted->site->name);
+        json_put(entry, "location", location_as_json(counted->site->caller.location));
+        json_put(entry, "count", json_count(counted->count));
+        json_put_text(entry, "error", counted->error);
+    }
+}
+
 static json_t *process_json(const struct process_summary *process)
 {
     static const char *const measures[] = {NULL, "none", "timeline", "counters", "lines"};
@@ -178,6 +191,7 @@ static json_t *process_json(const struct process_summary *process)
                   process->measure < COUNT_OF(measures) ? measures[process->measure] : NULL);
     json_put(object, "exit_status", process->exited ? json_integer(process->exit_status) : NULL);
     json_put(object, "calls", json_count(process->calls));
+    put_counted_calls(object, process);
     return object;
 }
 
