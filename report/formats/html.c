@@ -46,11 +46,20 @@ static size_t fit(struct pool *pool, json_t *list, size_t room)
     return count - kept;
 }
 
+/* These lists can be long, and would take the others' room. */
+static void drop_what_is_not_shown(json_t *document)
+{
+    json_object_del(document, "hidden_findings");
+    json_t *processes = json_object_get(json_object_get(document, "run"), "processes");
+    for (size_t i = 0; i < json_array_size(processes); i++)
+        json_object_del(json_array_get(processes, i), "counted_calls");
+}
+
 static void print_report(struct report *report, FILE *out)
 {
     struct pool pool = {.out = out};
     json_t *document = report_as_json(report);
-    json_object_del(document, "hidden_findings");
+    drop_what_is_not_shown(document);
     json_t *counts = json_put_object(document, "counts");
     for (enum severity severity = SEVERITY_NOTE; severity <= SEVERITY_ERROR; severity++)
         json_put(counts, severity_name(severity), json_count(findings_count(report, severity)));
