@@ -51,6 +51,12 @@ def test_past_the_limit_calls_are_counted_and_leaks_stay_exact(program):
     assert f"of cudaGetDevice at faults.cu:{line_of(SOURCE, 'asked')}" in said
     assert f"failed: 5 of cudaFree at faults.cu:{line_of(SOURCE, 'refused')} (cudaError" in said
     assert "--trace-limit" not in whole.not_checked()
+    counted = limited.report["run"]["processes"][0]["counted_calls"]
+    assert f"the last {sum(site['count'] for site in counted):,} calls" in said
+    assert [(site["location"]["line"], site["count"]) for site in counted if "error" in site] == [
+        (line_of(SOURCE, "refused"), 5)
+    ]
+    assert f"and {len(counted) - 4} other sites" in said
 
 
 @pytest.mark.parametrize("value", ["0", "12", "1X", "G", "-1G", "1e9", "99999999999T"])
