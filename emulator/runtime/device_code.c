@@ -53,7 +53,8 @@ static cudaError_t report_unreadable(const char *what, enum fatbin_status status
                    "no -real in CUDA_ARCHITECTURES), and without -dlto");
         return cudaErrorNoKernelImageForDevice;
     }
-    report_gap(TRACE_GAP_EXECUTION, what, "their fatbin is damaged or of an unknown format",
+    report_gap(TRACE_GAP_EXECUTION, what,
+               "their fatbin is damaged, of an unknown format, or unpacks to more than 1 GiB",
                "build them again with CUDA 12 or 13");
     return cudaErrorInvalidKernelImage;
 }
