@@ -45,8 +45,11 @@ cudaError_t report_engine_error(const char *what, const struct engine_error *err
 
 static cudaError_t report_unreadable(const char *what, enum fatbin_status status)
 {
-    if (status == FATBIN_OUT_OF_MEMORY)
+    if (status == FATBIN_OUT_OF_MEMORY) {
+        report_gap(TRACE_GAP_EXECUTION, what, "the host has too little memory to unpack them",
+                   "free some memory");
         return cudaErrorMemoryAllocation;
+    }
     if (status == FATBIN_ABSENT) {
         report_gap(TRACE_GAP_EXECUTION, what, "they were built without PTX",
                    "build with -arch=sm_90 or -gencode arch=compute_90,code=compute_90 (in CMake, "
@@ -108,7 +111,7 @@ cudaError_t device_code_load(const void *registered, const char *file,
     size_t count = list_fatbins(wrapper, &fatbins), text_count = 0;
     char **texts = calloc(count + 1, sizeof *texts);
     if (!texts)
-        return cudaErrorMemoryAllocation;
+        return report_unreadable(what, FATBIN_OUT_OF_MEMORY);
     enum fatbin_status status = extract_ptx(fatbins, count, texts, &text_count);
     struct engine_error error = {0};
     if (status == FATBIN_OK)
