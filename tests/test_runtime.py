@@ -54,7 +54,7 @@ def test_a_damaged_fatbin_is_named(tmp_path):
     program.chmod(0o755)
     outcome = check(program)
     assert outcome.stdout == "cudaErrorInvalidKernelImage 0 0\n"
-    assert "damaged or of an unknown format" in outcome.not_checked()
+    assert "damaged, of an unknown format" in outcome.not_checked()
 
 
 @pytest.mark.parametrize(
