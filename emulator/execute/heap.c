@@ -5,6 +5,9 @@
 
 #include "emulator/arena.h"
 
+/* Other workers read the list while the leading one adds to it. */
+static struct heap *_Atomic newest;
+
 static struct heap_gap *new_gap(uint64_t start, uint64_t size)
 {
     struct heap_gap *gap = start ? malloc(sizeof *gap) : NULL;
@@ -13,15 +16,37 @@ static struct heap_gap *new_gap(uint64_t start, uint64_t size)
     return gap;
 }
 
+bool heaps_exist(void)
+{
+    return newest != NULL;
+}
+
+struct heap *heap_holding(uint64_t address)
+{
+    struct heap *heap = newest;
+    while (heap && address - heap->start >= heap->capacity)
+        heap = heap->older;
+    return heap;
+}
+
+static void set_up(struct heap *heap, const struct device_memory *memory, uint64_t capacity)
+{
+    heap->has_memory = true;
+    heap->start = memory->allocate(memory->context, capacity, HEAP_ALIGNMENT);
+    heap->live_bytes = calloc(capacity / HEAP_ALIGNMENT + 1, 1);
+    heap->gaps = heap->live_bytes ? new_gap(heap->start, capacity) : NULL;
+    if (!heap->gaps)
+        return;
+    heap->capacity = capacity;
+    heap->older = newest;
+    newest = heap;
+}
+
 uint64_t heap_allocate(struct heap *heap, const struct device_memory *memory, uint64_t capacity,
                        uint64_t size)
 {
-    if (!heap->has_memory) {
-        heap->start = memory->allocate(memory->context, capacity, HEAP_ALIGNMENT);
-        heap->live_bytes = calloc(capacity / HEAP_ALIGNMENT + 1, 1);
-        heap->gaps = heap->live_bytes ? new_gap(heap->start, capacity) : NULL;
-    }
-    heap->has_memory = true;
+    if (!heap->has_memory)
+        set_up(heap, memory, capacity);
     if (size > UINT64_MAX / 2)
         return 0;
     uint64_t wanted = size;
@@ -61,9 +86,10 @@ static void join_with_next(struct heap_gap *gap)
     free(next);
 }
 
-uint64_t heap_release(struct heap *heap, uint64_t address)
+uint64_t heap_release(uint64_t address)
 {
-    const struct map_entry *entry = map_find(&heap->taken, &address, sizeof address);
+    struct heap *heap = heap_holding(address);
+    const struct map_entry *entry = heap ? map_find(&heap->taken, &address, sizeof address) : NULL;
     if (!entry)
         return 0;
     struct heap_gap *gap = entry->pointer, *before = NULL, **link = &heap->gaps;
@@ -83,6 +109,11 @@ uint64_t heap_release(struct heap *heap, uint64_t address)
 
 void heap_forget(struct heap *heap)
 {
+    if (newest == heap)
+        newest = heap->older;
+    for (struct heap *newer = newest; newer; newer = newer->older)
+        if (newer->older == heap)
+            newer->older = heap->older;
     while (heap->gaps) {
         struct heap_gap *next = heap->gaps->next;
         free(heap->gaps);

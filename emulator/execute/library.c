@@ -79,11 +79,10 @@ static uint64_t release(const struct library_call *call)
     uint64_t address = call->arguments[0];
     if (!address)
         return 0;
-    struct heap_event event = {call->statement, call->lane, true, address,
-                               heap_release(&call->warp->launch->kernel->module->heap, address)};
+    struct heap_event event = {call->statement, call->lane, true, address, heap_release(address)};
     if (!event.size)
         warp_fault(call->warp, call->statement, call->lane, ENGINE_ILLEGAL_ADDRESS,
-                   "free of 0x%llx, which is not a live result of malloc in this module",
+                   "free of 0x%llx, which is not a live result of malloc",
                    (unsigned long long)address);
     TELL_PROBES_OF(on_heap, call->warp, &event);
     return 0;

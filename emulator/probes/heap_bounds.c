@@ -1,4 +1,4 @@
-/* The device heap is one allocation, so accesses to it are judged against what malloc has given. */
+/* A device heap is one allocation, so accesses to it are judged against what malloc has given. */
 #include <string.h>
 
 #include "emulator/probes/defects.h"
@@ -19,7 +19,9 @@ static void on_kernel_begin(struct engine_kernel *kernel, const struct probe_sta
 
 static bool on_launch_begin(struct launch *launch, const struct probe_states *states)
 {
-    return *(bool *)states->kernel || launch->kernel->module->heap.has_memory;
+    (void)launch;
+    const bool *allocates = states->kernel;
+    return *allocates || heaps_exist();
 }
 
 static bool hears(const struct site *site, enum ptx_space space, bool is_resting)
@@ -46,8 +48,8 @@ static void on_access(struct warp *warp, const struct probe_states *states,
                       const struct access *access)
 {
     (void)states;
-    const struct heap *heap = &warp->launch->kernel->module->heap;
-    if (access->span->start != heap->start || !heap->live_bytes)
+    const struct heap *heap = heap_holding(access->base);
+    if (!heap)
         return;
     uint32_t strays = 0;
     FOR_EACH_LANE_IN (lane, access->lanes) {
