@@ -7,6 +7,7 @@
 #include "trace/kernel_defects.h"
 
 enum {
+    GROUPS = 2, /* a second is enough to show a fault */
     MOST_BARRIERS = 32,
     MOST_LEAVERS = 4,
     SIGNATURE_STATEMENTS = 4,
@@ -21,7 +22,7 @@ struct group {
 
 struct block_state {
     bool is_upset; /* its threads are out of step, and whatever else they do follows from that */
-    struct group groups[2];
+    struct group groups[GROUPS];
     /* Since the last barrier opened: one thread that exited, and some that worked first. */
     struct party leaver;
     size_t busy_count;
@@ -104,19 +105,32 @@ static bool is_plain(const struct block *block, uint32_t id)
     return id == 0 && block->barriers[id].expected_warps == 0;
 }
 
+/* A barrier in a function is another one for each call, as it would be if that were inlined. */
+static bool belongs_to(const struct group *group, const struct ptx_statement *barrier,
+                       const struct frame *frame)
+{
+    const struct frame *own = group->frame;
+    for (; own && frame && own->called_at == frame->called_at; frame = frame->caller)
+        own = own->caller;
+    return group->first.statement == barrier && !own && !frame;
+}
+
 static void on_barrier_arrive(struct warp *warp, const struct probe_states *states,
                               const struct instruction *instruction, uint32_t id, bool waits)
 {
     struct block_state *state = states->block;
     if (!waits || !is_plain(warp->block, id))
         return;
-    struct group *group = &state->groups[state->groups->threads &&
-                                         state->groups->first.statement != instruction->statement];
-    if (!group->threads)
-        *group = (struct group){party_at(warp, first_lane(warp->lanes), instruction->statement),
-                                warp->path->frame, 0};
-    if (group->first.statement == instruction->statement)
-        group->threads += count_lanes(warp->lanes);
+    const struct ptx_statement *barrier = instruction->statement;
+    const struct frame *frame = warp->path->frame;
+    for (struct group *group = state->groups; group < state->groups + GROUPS; group++) {
+        if (!group->threads)
+            *group = (struct group){party_at(warp, first_lane(warp->lanes), barrier), frame, 0};
+        if (belongs_to(group, barrier, frame)) {
+            group->threads += count_lanes(warp->lanes);
+            return;
+        }
+    }
 }
 
 /* Of two barriers, the one at fault is the one that the other's threads have gone past. */

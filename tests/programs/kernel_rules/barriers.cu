@@ -233,3 +233,26 @@ CASE(divergent_barrier__right_masks)
 {
     RUN(right_masks, 48, 12);
 }
+
+__device__ __noinline__ float exchange(float *tile, float value)
+{
+    tile[threadIdx.x] = value;
+    __syncthreads(); // error: divergent-barrier
+    return tile[63 - threadIdx.x];
+}
+
+__global__ void exchanges_in_each_branch(float *out)
+{
+    __shared__ float tile[64];
+    if (threadIdx.x < 32)
+        atomicAdd(out, exchange(tile, 1));
+    else
+        out[threadIdx.x] = exchange(tile, out[threadIdx.x]);
+}
+
+CASE(divergent_barrier__two_calls_of_one_function)
+{
+    Buffer<float> out(64);
+    exchanges_in_each_branch<<<1, 64>>>(out);
+    LAUNCHED();
+}
