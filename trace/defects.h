@@ -1,7 +1,8 @@
 /* TRACE_DEFECT: something that the CPU device saw a kernel do wrong. The rules of records.h hold.
  *
  * A record stands for one kind of defect at one pair of instructions of one kernel. Records of the
- * same kind, kernel, instructions and calls add their counts; the first gives the example. */
+ * same kind, kernel, instructions and calls add their counts; the first gives the example. See also
+ * trace_defect_is_of_launch(). */
 #ifndef TRACE_DEFECTS_H
 #define TRACE_DEFECTS_H
 

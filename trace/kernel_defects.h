@@ -2,6 +2,8 @@
 #ifndef TRACE_KERNEL_DEFECTS_H
 #define TRACE_KERNEL_DEFECTS_H
 
+#include <stdbool.h>
+
 #include "trace/defects.h"
 
 enum trace_execution_defect {
@@ -30,8 +32,7 @@ enum trace_execution_defect {
     /* `at` is at a *.sync instruction. values: its mask; that of `other` if that is at one too, or
      * the lanes that have exited; whether the instruction exchanges values. */
     TRACE_DEFECT_MASK_LACKS_CALLER,
-    TRACE_DEFECT_MASK_UNMET, /* `other` waits with another mask, or at another kind of instruction
-                              */
+    TRACE_DEFECT_MASK_UNMET, /* `other` waits with another mask, or at another kind of call */
     TRACE_DEFECT_MASK_BYPASSED,
     TRACE_DEFECT_MASK_NAMES_EXITED,
 
@@ -39,12 +40,19 @@ enum trace_execution_defect {
     TRACE_DEFECT_ASSERTION,
     TRACE_DEFECT_TRAP,
     TRACE_DEFECT_ILLEGAL_OPERATION,
-    TRACE_DEFECT_NO_PROGRESS, /* `other` waits at a barrier meanwhile */
+    /* `other` waits at a barrier meanwhile. values[0]: the wait was only long, and might end. */
+    TRACE_DEFECT_NO_PROGRESS,
 
     /* `at` would touch `address` in the first thread past the grid. `other` is the bounds test, if
      * there is one. values: the axis; the size; how much of it the grid covers; the address that
      * the first thread touches. */
     TRACE_DEFECT_SHORT_GRID,
 };
+
+/* Whether the launch is at fault and not the kernel, so that each call stack has its own record. */
+static inline bool trace_defect_is_of_launch(uint64_t kind)
+{
+    return kind == TRACE_DEFECT_SHORT_GRID;
+}
 
 #endif

@@ -5,12 +5,14 @@
 #include <string.h>
 
 #include "emulator/probes/places.h"
+#include "trace/kernel_defects.h"
 
 struct key {
     uint64_t kind;
     const struct ptx_statement *at;
     const struct ptx_statement *other;
     const struct ptx_statement *calls[TRACE_DEFECT_CALLS];
+    uint64_t stack; /* 0 unless the launch is at fault */
 };
 
 struct noted {
@@ -110,7 +112,11 @@ static struct noted *find_or_add(struct defect_log *log, const struct key *key)
 
 void defect_note(const struct launch *launch, const struct defect *defect)
 {
-    struct key key = {defect->kind, defect->at.statement, defect->other.statement, {0}};
+    struct key key = {.kind = defect->kind,
+                      .at = defect->at.statement,
+                      .other = defect->other.statement,
+                      .stack =
+                          trace_defect_is_of_launch(defect->kind) ? launch->request->stack : 0};
     size_t depth = 0;
     for (const struct frame *frame = defect->frame; frame && depth < TRACE_DEFECT_CALLS;
          frame = frame->caller)

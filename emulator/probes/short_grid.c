@@ -99,36 +99,59 @@ static double size_untested(const struct view *view, const struct site *site, st
     return 0;
 }
 
-static bool suspect(const struct view *view, struct suspicion *suspicion)
+/* How far the grid reaches along an axis, and how far it should. */
+struct coverage {
+    double covered, size;
+    const struct ptx_statement *test; /* that gives the size; NULL if none does */
+};
+
+static bool tests_index(const struct definition *definition, unsigned axis)
+{
+    return definition->operation == OPERATION_COMPARE &&
+           follows_axis(definition->in[0], axis) != follows_axis(definition->in[1], axis);
+}
+
+/* Finds the first test that the grid falls short of. False if the kernel has tests and they clear
+ * the grid, as one does that it fits exactly: n - 1 differences load n values. */
+static bool may_be_short(const struct view *view, struct coverage *coverage)
 {
     const struct dataflow *dataflow = view->launch->kernel->dataflow;
+    bool has_test = false;
+    for (size_t i = 0; i < dataflow->definition_count; i++) {
+        const struct definition *test = dataflow->definitions[i];
+        if (!tests_index(test, view->axis))
+            continue;
+        has_test = true;
+        double covered = 0, size = size_tested(view, test, &covered);
+        if (size > 0 && size == covered)
+            return false;
+        if (!coverage->test && size > 0 && is_short(view, covered, size))
+            *coverage = (struct coverage){covered, size, test->statement};
+    }
+    return coverage->test || !has_test;
+}
+
+static bool suspect(const struct view *view, struct suspicion *suspicion)
+{
     const struct engine_launch *request = view->launch->request;
     struct defect *defect = &suspicion->defect;
-    double covered = (double)request->grid[view->axis] * request->block[view->axis], size = 0;
-    bool is_tested = false;
-    for (size_t i = 0; i < dataflow->definition_count && !is_short(view, covered, size); i++) {
-        const struct definition *test = dataflow->definitions[i];
-        if (test->operation != OPERATION_COMPARE ||
-            follows_axis(test->in[0], view->axis) == follows_axis(test->in[1], view->axis))
-            continue;
-        is_tested = true;
-        size = size_tested(view, test, &covered);
-        defect->other.statement = test->statement;
-    }
-    if (is_tested && !is_short(view, covered, size))
+    struct coverage coverage = {.covered =
+                                    (double)request->grid[view->axis] * request->block[view->axis]};
+    if (!may_be_short(view, &coverage))
         return false;
     const struct site *site = suspicion->site = find_site(view, &defect->object);
-    if (site && !is_tested)
-        size = size_untested(view, site, defect->object, covered);
-    if (!site || !is_short(view, covered, size))
+    if (site && !coverage.test)
+        coverage.size = size_untested(view, site, defect->object, coverage.covered);
+    if (!site || !is_short(view, coverage.covered, coverage.size))
         return false;
+    defect->other.statement = coverage.test;
     defect->kind = TRACE_DEFECT_SHORT_GRID;
     defect->at = (struct party){site->statement, .access = access_made_by(site), site->bytes};
     defect->space = TRACE_SPACE_GLOBAL;
     defect->address = (uint64_t)address_range(view->next, site->step).low;
     defect->values[0] = view->axis;
-    defect->values[1] = (uint64_t)size;
-    defect->values[2] = (uint64_t)covered;
+    defect->values[1] = (uint64_t)coverage.size;
+    defect->values[2] = (uint64_t)coverage.covered;
     defect->values[3] = (uint64_t)address_range(view->first, site->step).low;
     return true;
 }

@@ -71,10 +71,15 @@ static void take(struct process *process, const struct trace_record *record)
         return;
     struct table *defects = model_state(process, &defects_model);
     const struct trace_defect added = defect_in(record);
-    uint64_t key[4 + TRACE_DEFECT_CALLS] = {added.kind, added.kernel, added.at.instruction,
-                                            added.other.instruction};
-    memcpy(key + 4, added.calls, sizeof added.calls);
-    struct defect *defect = table_at(defects, key, sizeof key, sizeof *defect);
+    struct {
+        uint64_t kind, kernel, at, other, stack, calls[TRACE_DEFECT_CALLS];
+    } key = {.kind = added.kind,
+             .kernel = added.kernel,
+             .at = added.at.instruction,
+             .other = added.other.instruction,
+             .stack = trace_defect_is_of_launch(added.kind) ? added.stack : 0};
+    memcpy(key.calls, added.calls, sizeof added.calls);
+    struct defect *defect = table_at(defects, &key, sizeof key, sizeof *defect);
     if (defect->kernel) {
         defect->record.count += added.count;
         defect->record.ended_launch |= added.ended_launch;

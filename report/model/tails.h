@@ -6,8 +6,15 @@
 
 extern const struct model tails_model;
 
-/* Whether a launch or copy touches the tail of a TRACE_DEFECT_SHORT_GRID, and not its body. Work
- * that touches both is about the whole array, as when it is cleared or read back. */
-bool tail_is_taken(struct process *process, const struct defect *defect);
+enum tail_fate {
+    TAIL_MISSED,
+    /* The host has the data too, and what it does with that is not seen. */
+    TAIL_WITHIN_HOSTS_REACH,
+    /* Other work touches it and not the body, or a copy shows that the host keeps it for itself. */
+    TAIL_TAKEN,
+};
+
+/* Of a TRACE_DEFECT_SHORT_GRID. */
+enum tail_fate tail_fate_of(struct process *process, const struct defect *defect);
 
 #endif

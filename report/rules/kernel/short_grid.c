@@ -6,17 +6,18 @@ static void describe(struct report *report, struct finding *finding, const struc
 {
     const struct trace_defect *record = &defect->record;
     uint64_t axis = record->values[0] % 3, size = record->values[1], covered = record->values[2];
-    finding->message = report_format(report, "the grid is rounded down, and misses the last %s",
-                                     figure_count(size - covered, "element").text);
+    finding->message = report_format(
+        report, "the grid is rounded down, and misses the last %s",
+        size - covered == 1 ? "element" : figure_count(size - covered, "element").text);
     finding->detail = report_format(
-        report, "in %c, %s of %s cover %s of %s; no launch %s the rest, from %s", "xyz"[axis],
-        figure_count(record->grid[axis], "block").text,
+        report, "in %c, %s of %s cover %s of %s; the launch never %s the rest, from %s",
+        "xyz"[axis], figure_count(record->grid[axis], "block").text,
         figure_count(record->block[axis], "thread").text, figure_number(covered).text,
         figure_number(size).text, record->at.access == TRACE_ACCESS_READ ? "reads" : "writes",
         defect_address(report, defect));
     finding->fix =
         "round up: (n + threads - 1) / threads. ceil(n / threads) on integers has already "
-        "rounded down";
+        "rounded down. If the host does the rest, pass the kernel only the size that it covers";
     finding_number(finding, "size", size);
     finding_number(finding, "covered", covered);
     if (defect->other.line)
@@ -28,10 +29,12 @@ static void describe(struct report *report, struct finding *finding, const struc
 static void judge(struct check *check)
 {
     FOR_EACH_DEFECT (defect, check, TRACE_DEFECT_SHORT_GRID) {
+        enum tail_fate fate = tail_fate_of(check->process, defect);
+        if (fate == TAIL_TAKEN)
+            continue;
         struct finding *finding =
-            tail_is_taken(check->process, defect)
-                ? NULL
-                : finding_at(check, defect->launch, defect->launch->caller, SEVERITY_ERROR);
+            finding_at(check, defect->launch, defect->launch->caller,
+                       fate == TAIL_MISSED ? SEVERITY_ERROR : SEVERITY_WARNING);
         if (!finding)
             continue;
         finding->count += defect->record.count;
@@ -42,13 +45,15 @@ static void judge(struct check *check)
 
 const struct rule rule_short_grid = {
     .id = "short-grid",
-    .level = "error",
+    .level = "error; warning if the host could take the tail unseen",
     .summary = "A grid was rounded down, so the end of the data is never processed",
     .fires = "The kernel tests its index against a size that the grid covers but for less than one "
              "block, and nothing touches that tail. With no test, the size is an argument that "
-             "matches the allocation exactly.",
+             "matches the allocation exactly. It is a warning in managed or pinned memory, and for "
+             "an input of which the host has a copy.",
     .quiet = "The kernel strides over the grid or takes the tail some other way, or another launch "
-             "or a copy takes just the tail.",
+             "or a copy takes just the tail. The copy to or from the host stops where the grid "
+             "does. The grid fits another of the kernel's tests exactly.",
     .bad = "scale<<<ceil(n / 256), 256>>>(data, n);\n",
     .good = "scale<<<(n + 255) / 256, 256>>>(data, n);\n",
     .needs = EVIDENCE_CPU_DEVICE,
