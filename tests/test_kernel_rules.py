@@ -12,6 +12,7 @@ LINES = ("-std=c++17", "-arch=compute_75", *DEBUG)
 # Only a cubin tells the registers.
 FLAGS = {BOUNDS: LINES, BARRIERS: LINES, COSTS: ("-std=c++17", "-arch=sm_90", *DEBUG)}
 UNOPTIMISED = ("-std=c++17", "-arch=compute_75", "-g", "-G")
+HEAP_USER = "kernel_rules/heap_user.cu"
 SKIPPING = "skipping_bad_accesses"
 MARK = re.compile(r"// (error|warning|note): ([a-z-]+)$")
 
@@ -147,3 +148,22 @@ def test_costs_come_with_their_figures():
     assert only(COSTS, "double_precision__constants")["evidence"]["fp32_per_fp64"] == 2
     assert only(COSTS, "low_occupancy__shared_memory")["evidence"]["occupancy"] == 0.313
     assert "parameter 2" in only(COSTS, "missing_restrict__plain")["detail"]
+
+
+def test_uneven_work_that_may_follow_from_the_order_of_threads_is_listed():
+    queue = outcome_of(COSTS, "load_imbalance__work_queue")
+    assert "load-imbalance in from_a_queue" in queue.not_checked()
+    assert "load-imbalance" not in outcome_of(COSTS, "load_imbalance__even").not_checked()
+
+
+def test_a_fault_is_worded_only_in_its_finding():
+    outcome = outcome_of(BOUNDS, "kernel_fault__assertion")
+    assert "a kernel faulted" in outcome.not_checked()
+    assert "assertion" not in outcome.not_checked()
+
+
+def test_the_heap_is_shared_between_files():
+    maker = "kernel_rules/heap_maker.cu"
+    outcome = check(nvcc(maker, PROGRAMS / HEAP_USER, *LINES))
+    assert outcome.status == 0, outcome.stderr
+    assert outcome.problems() == [("out-of-bounds", line_of(HEAP_USER, "overrun"))]

@@ -63,7 +63,8 @@ struct trace_resources {
     uint64_t is_debug;      /* built with -G */
 };
 
-/* How the work of one long launch was spread. Work is PTX instructions. */
+/* How the work of one long launch was spread. Work is PTX instructions. Blocks that touch no global
+ * memory are left out: they lie beyond the data, as when a fixed grid gets a small input. */
 struct trace_balance {
     uint64_t topic;
     uint64_t kernel;
@@ -76,6 +77,8 @@ struct trace_balance {
     uint64_t busiest_block; /* the sum of its warps' work */
     uint64_t busiest_tenth; /* the work of that many threads, estimated from each warp's totals */
     uint64_t held_work; /* what the threads could have done while their blocks' last warps ran */
+    uint64_t depends_on_order; /* its threads use what they poll, or an atomic's result */
+    uint64_t idle_warps;       /* of these blocks; they touch no global memory */
 };
 
 /* What one loop of one launch moved to or from one large buffer. A launch's records are adjacent,

@@ -39,8 +39,7 @@ static uint64_t oldest_left_by(const struct worker *worker)
     return worker->batch.next < worker->batch.end ? worker->batch.next : NO_BATCH;
 }
 
-/* The oldest block that is not resident yet, or NULL. A worker may have begun it, or seen it fail.
- */
+/* The oldest block not yet resident, or NULL. A worker may have begun it or seen it fail. */
 static struct block *next_block(struct crowd *crowd)
 {
     struct launch *launch = crowd->launch;
@@ -147,10 +146,6 @@ void crowd_run(struct launch *launch)
         else if (polls_host_memory(&crowd))
             wait_for_host(&crowd);
         else
-            block_fault_looping(crowd.resident,
-                                outcome == BLOCK_STUCK
-                                    ? "every running thread waits or loops for ever"
-                                    : "gave up on threads that keep polling memory which no "
-                                      "thread writes");
+            block_fault_looping(crowd.resident, outcome == BLOCK_STUCK);
     }
 }

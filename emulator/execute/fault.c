@@ -101,6 +101,27 @@ static struct party party_at_barrier(const struct block *block, uint32_t except)
     return (struct party){0};
 }
 
+static _Noreturn void fault_without_progress(struct warp *warp, const struct path *path,
+                                             const struct ptx_statement *statement,
+                                             const char *cause, bool is_certain)
+{
+    unsigned lane = first_lane(path->lanes);
+    uint32_t own_barrier = path->state == PATH_AT_BARRIER ? path->barrier : BARRIER_COUNT;
+    note_fault(warp, (struct defect){.kind = TRACE_DEFECT_NO_PROGRESS,
+                                     .at = party_at(warp, lane, statement),
+                                     .other = party_at_barrier(warp->block, own_barrier),
+                                     .frame = path->frame,
+                                     .text = cause,
+                                     .values = {!is_certain}});
+    warp_fault(warp, statement, lane, ENGINE_DEADLOCK, "deadlock: %s", cause);
+}
+
+void warp_fault_endless(struct warp *warp, const struct path *path)
+{
+    fault_without_progress(warp, path, warp_statement(warp),
+                           "the thread loops for ever, as the compiled loop has no way out", true);
+}
+
 /* A wrong member mask also leaves the other threads at their barrier, so it is named first. */
 void block_fault_waiting(struct block *block)
 {
@@ -111,18 +132,12 @@ void block_fault_waiting(struct block *block)
     path = find_path(block, PATH_AT_BARRIER, &warp);
     if (!path)
         escape_with(block->worker->escape, ENGINE_DEADLOCK, "deadlock: no thread can run");
-    const struct ptx_statement *statement = path->waits_at->statement;
     char cause[64];
     snprintf(cause, sizeof cause, "barrier %u waits for threads that never come", path->barrier);
-    note_fault(warp, (struct defect){.kind = TRACE_DEFECT_NO_PROGRESS,
-                                     .at = party_at(warp, first_lane(path->lanes), statement),
-                                     .other = party_at_barrier(block, path->barrier),
-                                     .frame = path->frame,
-                                     .text = cause});
-    warp_fault(warp, statement, first_lane(path->lanes), ENGINE_DEADLOCK, "deadlock: %s", cause);
+    fault_without_progress(warp, path, path->waits_at->statement, cause, true);
 }
 
-void block_fault_looping(struct block *block, const char *cause)
+void block_fault_looping(struct block *block, bool is_stuck)
 {
     struct warp *warp = NULL;
     const struct path *path = find_path(block, PATH_READY, &warp);
@@ -134,11 +149,8 @@ void block_fault_looping(struct block *block, const char *cause)
     const struct instruction *at = stretch->first;
     while (at + 1 < stretch->end && !(at->statement && statement_has_line(at->statement)))
         at++;
-    note_fault(warp, (struct defect){.kind = TRACE_DEFECT_NO_PROGRESS,
-                                     .at = party_at(warp, first_lane(path->lanes), at->statement),
-                                     .other = party_at_barrier(block, BARRIER_COUNT),
-                                     .frame = path->frame,
-                                     .text = cause});
-    warp_fault(warp, at->statement, first_lane(path->lanes), ENGINE_DEADLOCK, "deadlock: %s",
-               cause);
+    const char *cause = is_stuck
+                            ? "every running thread waits or loops for ever"
+                            : "gave up on threads that keep polling memory which no thread writes";
+    fault_without_progress(warp, path, at->statement, cause, is_stuck);
 }

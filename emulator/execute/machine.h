@@ -69,6 +69,7 @@ struct warp {
     struct probe_states *states; /* one for each probe */
     uint64_t statements;         /* PTX instructions that it has run in this block */
     uint64_t thread_statements;  /* the same, times their active lanes */
+    uint64_t global_requests;    /* in this block, if the launch is counted */
     uint32_t index;
     uint32_t all_lanes;
     uint32_t live_lanes;
@@ -326,7 +327,10 @@ static inline void launch_keep_order(const struct launch *launch)
 _Noreturn void warp_fault(struct warp *warp, const struct ptx_statement *statement, unsigned lane,
                           enum engine_status status, const char *format, ...)
     __attribute__((format(printf, 5, 6)));
+/* The path is in a loop with no way out. */
+_Noreturn void warp_fault_endless(struct warp *warp, const struct path *path);
 _Noreturn void block_fault_waiting(struct block *block);
-_Noreturn void block_fault_looping(struct block *block, const char *cause);
+/* Unless it is stuck, it has only polled for very long. */
+_Noreturn void block_fault_looping(struct block *block, bool is_stuck);
 
 #endif

@@ -36,7 +36,7 @@ static void report_rest(const struct launch *launch)
 {
     char name[200], what[300];
     kernel_plain_name(launch->kernel->symbol->name, name, sizeof name);
-    snprintf(what, sizeof what, "races and costs in most of the repeated launches of %s", name);
+    snprintf(what, sizeof what, "the kernel rules in most of the repeated launches of %s", name);
     launch->recorder->gap(TRACE_GAP_DETAIL, what,
                           "the checks rested, after several launches with the same shape and "
                           "arguments",

@@ -5,10 +5,8 @@
 
 #include "emulator/analysis/dataflow.h"
 #include "emulator/execute/machine.h"
-#include "emulator/probes/defects.h"
 #include "emulator/probes/probes.h"
 #include "emulator/processor.h"
-#include "trace/kernel_defects.h"
 
 enum {
     TRIPS_PER_TURN = 1024,
@@ -30,7 +28,7 @@ void warp_start(struct warp *warp)
     warp->paths[0] = (struct path){.lanes = warp->all_lanes,
                                    .at = kernel->entry,
                                    .frame = frame_open(warp, kernel, NULL, warp->all_lanes)};
-    warp->statements = warp->thread_statements = 0;
+    warp->statements = warp->thread_statements = warp->global_requests = 0;
     TELL_PROBES(on_warp_start, warp);
 }
 
@@ -185,22 +183,6 @@ const struct ptx_statement *warp_statement(const struct warp *warp)
     return at->statement;
 }
 
-/* The loop has had a turn first, in case it has a more telling fault in store. */
-static void check_loop_can_end(struct warp *warp, const struct path *path)
-{
-    if (!warp->stretch->is_endless)
-        return;
-    const char *cause = "the thread loops for ever, as the compiled loop has no way out";
-    unsigned lane = first_lane(path->lanes);
-    const struct ptx_statement *statement = warp_statement(warp);
-    defect_note(warp->launch, &(struct defect){.kind = TRACE_DEFECT_NO_PROGRESS,
-                                               .at = party_at(warp, lane, statement),
-                                               .frame = path->frame,
-                                               .text = cause,
-                                               .ends_launch = true});
-    warp_fault(warp, statement, lane, ENGINE_DEADLOCK, "deadlock: %s", cause);
-}
-
 void warp_take_turn(struct warp *warp, bool is_fair)
 {
     for (struct path *path; (path = warp->resume_at ? warp->path : choose(warp));) {
@@ -215,8 +197,9 @@ void warp_take_turn(struct warp *warp, bool is_fair)
         warp->block->round |= outcome;
         if (outcome == TURN_RAN)
             continue;
-        if (outcome == TURN_EXPIRED)
-            check_loop_can_end(warp, path);
+        /* The loop has had a turn first, in case it has a more telling fault in store. */
+        if (outcome == TURN_EXPIRED && warp->stretch->is_endless)
+            warp_fault_endless(warp, path);
         warp->repeated_polls = 0;
         warp->trips_left = TRIPS_PER_TURN;
         if (outcome == TURN_EXPIRED && !is_fair)

@@ -1,5 +1,4 @@
-/* How a launch's work is spread over its threads and blocks, from the totals that each warp keeps.
- */
+/* How a launch's work is spread over its threads and blocks, from each warp's totals. */
 #include "emulator/analysis/dataflow.h"
 #include "emulator/probes/probe.h"
 #include "trace/profiles.h"
@@ -37,14 +36,13 @@ static void on_kernel_begin(struct engine_kernel *kernel, const struct probe_sta
     }
 }
 
-static bool on_launch_begin(struct launch *launch, const struct probe_states *states)
-{
-    (void)launch;
-    return !*(bool *)states->kernel;
-}
-
 static void on_block_end(struct block *block, const struct probe_states *states)
 {
+    uint32_t idle_warps = 0;
+    for (size_t i = 0; i < block->launch->warps_per_block; i++)
+        idle_warps += block->warps[i].global_requests == 0;
+    if (idle_warps == block->launch->warps_per_block)
+        return;
     struct spread *spread = states->worker;
     struct trace_balance *totals = &spread->totals;
     uint64_t work = 0, longest = 0, threads = 0;
@@ -60,6 +58,8 @@ static void on_block_end(struct block *block, const struct probe_states *states)
         longest = larger(longest, warp->statements);
         threads += count_lanes(warp->all_lanes);
     }
+    totals->blocks++;
+    totals->idle_warps += idle_warps;
     totals->warp_work += work;
     totals->held_work += longest * threads;
     totals->busiest_warp = larger(totals->busiest_warp, longest);
@@ -72,6 +72,8 @@ static void on_worker_end(struct worker *worker, const struct probe_states *stat
     const struct spread *part = states->worker;
     struct spread *whole = states->launch;
     struct trace_balance *totals = &whole->totals;
+    totals->blocks += part->totals.blocks;
+    totals->idle_warps += part->totals.idle_warps;
     totals->warp_work += part->totals.warp_work;
     totals->thread_work += part->totals.thread_work;
     totals->held_work += part->totals.held_work;
@@ -104,7 +106,7 @@ static void on_launch_end(struct launch *launch, const struct probe_states *stat
         return;
     record.topic = TRACE_TOPIC_BALANCE;
     record.kernel = launch->recorder->text(launch->kernel->symbol->name);
-    record.blocks = launch->block_count;
+    record.depends_on_order = *(bool *)states->kernel;
     record.block_threads = (uint64_t)request->block[0] * request->block[1] * request->block[2];
     record.dynamic_shared_bytes = request->dynamic_shared_bytes;
     record.busiest_tenth = work_of_busiest(spread, record.blocks * record.block_threads / 10);
@@ -116,7 +118,6 @@ const struct probe balance_probe = {
     .launch_state_size = sizeof(struct spread),
     .worker_state_size = sizeof(struct spread),
     .on_kernel_begin = on_kernel_begin,
-    .on_launch_begin = on_launch_begin,
     .on_launch_end = on_launch_end,
     .on_worker_end = on_worker_end,
     .on_block_end = on_block_end,

@@ -30,8 +30,10 @@ static bool is_argument(const struct provenance *origin)
 static bool hears(const struct site *site, enum ptx_space space, bool is_resting)
 {
     const struct provenance *origin = origin_of(site);
-    if (is_resting || space == PTX_SHARED)
-        return !is_resting;
+    if (is_resting)
+        return false;
+    if (space == PTX_SHARED)
+        return true;
     if (space == PTX_LOCAL)
         return origin->kind == ORIGIN_VARIABLE;
     return (origin->kind == ORIGIN_VARIABLE || is_argument(origin)) &&
@@ -220,7 +222,7 @@ static bool on_bad_access(struct warp *warp, const struct probe_states *states,
 
 const struct probe bounds_probe = {
     .kernel_state_size = sizeof(struct bounds *),
-    .never_rests = true,
+    .never_rests = true, /* to explain a fault */
     .hears = hears,
     .on_kernel_begin = on_kernel_begin,
     .on_launch_begin = on_launch_begin,

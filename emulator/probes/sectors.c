@@ -51,6 +51,7 @@ static void on_access(struct warp *warp, const struct probe_states *states,
                       const struct access *access)
 {
     (void)states;
+    warp->global_requests++;
     struct cost cost = count_request(warp, access, SECTOR_BYTES, measure);
     if (cost.actual > cost.ideal && access->site->kind != SITE_ATOMIC)
         count_reuse(warp, access, cost);

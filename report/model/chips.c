@@ -32,12 +32,12 @@ struct residency chip_residency(const struct chip *chip, uint64_t block_threads,
     uint64_t of_a_warp =
         roundup(MAX(1, MIN(registers, MOST_THREAD_REGISTERS)) * WARP_SIZE, REGISTER_UNIT);
     uint64_t reserved =
-        chip->compute_capability >= FIRST_TO_RESERVE_SHARED ? RESERVED_SHARED_BYTES : 1;
+        chip->compute_capability >= FIRST_TO_RESERVE_SHARED ? RESERVED_SHARED_BYTES : 0;
     struct residency residency = {
         .by_shape = MIN(chip->blocks, chip->warps / warps),
         .by_registers = REGISTERS / PARTITIONS / of_a_warp * PARTITIONS / warps,
         .by_shared_memory = ((uint64_t)chip->shared_kibibytes << 10) /
-                            roundup(MIN(shared_bytes, UINT32_MAX) + reserved, SHARED_UNIT),
+                            roundup(MAX(1, MIN(shared_bytes, UINT32_MAX) + reserved), SHARED_UNIT),
     };
     residency.blocks =
         MIN(residency.by_shape, MIN(residency.by_registers, residency.by_shared_memory));

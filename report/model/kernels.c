@@ -65,10 +65,12 @@ static void add_shape(struct kernel *kernel, const struct trace_kernel_counts *c
     kernel->threads += blocks * block_threads;
 
     /* A line of threads ends in one warp. Rows end in every warp of the last column of blocks, and
-     * the last row of blocks has one more each. */
+     * the last row of blocks has one more each. A single column counts only if its
+     * blocks have rows too. */
     uint64_t rows_of_blocks = grid[1] * grid[2];
-    bool has_rows = rows_of_blocks > 1 || block[1] > 1;
-    uint64_t edge = has_rows && grid[0] > 1 ? rows_of_blocks * block_warps + grid[0] - 1 : 1;
+    bool has_rows =
+        grid[0] > 1 ? rows_of_blocks > 1 || block[1] > 1 : rows_of_blocks > 1 && block[1] > 1;
+    uint64_t edge = has_rows ? rows_of_blocks * block_warps + grid[0] - 1 : 1;
     kernel->edge_warps += edge * counts->launches;
 }
 
@@ -135,6 +137,10 @@ static void add_site_counts(struct process *process, const struct trace_site_cou
     site->counts.divergent += earlier.divergent;
     site->counts.idle_lanes += earlier.idle_lanes;
     site->counts.reused += earlier.reused;
+    if (earlier.worst > counts->worst) {
+        site->counts.worst = earlier.worst;
+        site->counts.stride = earlier.stride;
+    }
 }
 
 struct kernel_site *kernels_profiled_site(struct process *process,

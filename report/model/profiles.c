@@ -11,13 +11,15 @@
 
 struct kernel_resources {
     struct resources resources;
+    bool has_launch_call;
     /* An activity record gives static and dynamic shared memory as one sum. */
     uint64_t most_shared_bytes, most_dynamic_bytes;
 };
 
 struct profiles {
     struct table shapes;
-    struct table resources; /* by kernel */
+    struct table counted_shapes; /* from the CPU device's counts; see finish() */
+    struct table resources;      /* by kernel */
     uint64_t multiprocessors, compute_capability;
 };
 
@@ -84,12 +86,43 @@ static void add_activity(struct process *process, const struct trace_activity *a
     own->most_shared_bytes = MAX(own->most_shared_bytes, activity->shared_bytes);
 }
 
+static void add_shape(struct table *shapes, const struct launch_shape *added)
+{
+    const uint64_t key[] = {(uintptr_t)added->site, added->block_threads,
+                            added->dynamic_shared_bytes, added->result};
+    struct launch_shape *shape = table_at(shapes, key, sizeof key, sizeof *shape);
+    const struct launch_shape earlier = *shape;
+    *shape = *added;
+    shape->launches += earlier.launches;
+    shape->most_blocks = MAX(shape->most_blocks, earlier.most_blocks);
+}
+
+static uint64_t volume_of(const uint64_t size[3])
+{
+    return size[0] * size[1] * size[2];
+}
+
+static void add_counts(struct process *process, const struct trace_kernel_counts *counts)
+{
+    if (counts->source != TRACE_SOURCE_EMULATOR || !counts->stack)
+        return;
+    const struct trace_call launch = {
+        .stack = counts->stack, .operation = TRACE_OP_LAUNCH, .kernel = counts->kernel};
+    add_shape(&profiles_of(process)->counted_shapes,
+              &(struct launch_shape){.site = sites_find(process, &launch),
+                                     .block_threads = volume_of(counts->block),
+                                     .launches = counts->launches,
+                                     .most_blocks = volume_of(counts->grid)});
+}
+
 static void take(struct process *process, const struct trace_record *record)
 {
     struct profiles *profiles = profiles_of(process);
     struct trace_resources resources;
     if (record->kind == TRACE_SITE_PROFILE) {
         add_site_profile(process, record);
+    } else if (record->kind == TRACE_KERNEL_COUNTS) {
+        add_counts(process, &record->kernel_counts);
     } else if (record->kind == TRACE_ACTIVITY) {
         add_activity(process, &record->activity);
     } else if (record->kind == TRACE_DEVICE && record->device.multiprocessors) {
@@ -111,21 +144,31 @@ static void follow(struct process *process, const struct call *call)
     const struct trace_call *record = call->record;
     if (call->site->operation != TRACE_OP_LAUNCH || call->was_refused)
         return;
-    uint64_t threads = record->block[0] * record->block[1] * record->block[2];
-    const uint64_t key[] = {(uintptr_t)call->site, threads, record->shared_bytes, record->result};
-    struct launch_shape *shape =
-        table_at(&profiles_of(process)->shapes, key, sizeof key, sizeof *shape);
-    *shape = (struct launch_shape){
-        .site = call->site,
-        .block_threads = threads,
-        .dynamic_shared_bytes = record->shared_bytes,
-        .result = record->result,
-        .launches = shape->launches + 1,
-        .most_blocks = MAX(shape->most_blocks, record->grid[0] * record->grid[1] * record->grid[2]),
-    };
+    add_shape(&profiles_of(process)->shapes,
+              &(struct launch_shape){.site = call->site,
+                                     .block_threads = volume_of(record->block),
+                                     .dynamic_shared_bytes = record->shared_bytes,
+                                     .result = record->result,
+                                     .launches = 1,
+                                     .most_blocks = volume_of(record->grid)});
     if (call->succeeded && record->shared_bytes) {
         struct kernel_resources *own = resources_for(process, call->site->kernel);
         own->most_dynamic_bytes = MAX(own->most_dynamic_bytes, record->shared_bytes);
+    }
+}
+
+/* A node added to a graph by hand has no launch call, so only its counts give its shape. */
+static void finish(struct process *process)
+{
+    struct profiles *profiles = profiles_of(process);
+    for (size_t i = 0; i < profiles->shapes.values.count; i++) {
+        const struct launch_shape *shape = profiles->shapes.values.items[i];
+        resources_for(process, shape->site->kernel)->has_launch_call = true;
+    }
+    for (size_t i = 0; i < profiles->counted_shapes.values.count; i++) {
+        const struct launch_shape *shape = profiles->counted_shapes.values.items[i];
+        if (!resources_for(process, shape->site->kernel)->has_launch_call)
+            add_shape(&profiles->shapes, shape);
     }
 }
 
@@ -133,6 +176,7 @@ static void release(void *state)
 {
     struct profiles *profiles = state;
     table_free(&profiles->shapes);
+    table_free(&profiles->counted_shapes);
     table_free(&profiles->resources);
 }
 
@@ -140,6 +184,7 @@ const struct model profiles_model = {.state_size = sizeof(struct profiles),
                                      .survey = survey,
                                      .take = take,
                                      .follow = follow,
+                                     .finish = finish,
                                      .release = release};
 
 const struct table *launch_shapes_of(struct process *process)

@@ -1,8 +1,8 @@
 /* What the rules on kernels' defects share. Such a rule's `judge` is:
  *
  *     FOR_EACH_DEFECT (defect, check, MY_KIND) {
- *         struct finding *finding = finding_of_defect(check, defect, SEVERITY_ERROR, "written
- * here"); if (finding)
+ *         struct finding *finding = finding_of_defect(check, defect, SEVERITY_ERROR, "written");
+ *         if (finding)
  *             ... set its message, detail and fix ...
  *     }
  */

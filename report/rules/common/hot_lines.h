@@ -4,10 +4,6 @@
 
 #include "report/rules/rule.h"
 
-/* Of a kernel's sectors or wavefronts. */
-#define LEAST_EXCESS_SHARE 0.1
-/* Excess sectors or wavefronts for each of the kernel's instructions. */
-#define LEAST_COSTLY_EXCESS 0.01
 /* Warp instructions in a launch; with fewer, it lasts no longer than it takes to start. */
 #define LEAST_INSTRUCTIONS 1000
 
@@ -36,6 +32,12 @@ struct hot_lines hot_lines_find(struct report *report, const struct kernel *kern
 struct hot_lines hot_lines_profiled(struct report *report, const struct kernel *kernel,
                                     waste_function *waste_of);
 
+/* Places a finding at the kernel's launch. */
+extern const struct kernel_site whole_kernel;
+
+/* The most wasteful line's worst instruction; with no lines, the whole kernel. */
+const struct kernel_site *hot_lines_worst(const struct hot_lines *hot);
+
 double share_of_instructions(const struct kernel *kernel, uint64_t warp_instructions);
 bool kernel_is_tiny(const struct kernel *kernel);
 
@@ -50,23 +52,5 @@ void hot_lines_relate(struct finding *finding, const struct hot_lines *hot, size
 /* Says where the figures come from, and for counters how to get the line. Call it last. */
 void hot_lines_credit(struct report *report, struct finding *finding, const struct kernel *kernel,
                       const char *estimate);
-
-/* A rule about accesses that take more sectors or wavefronts than they need. */
-struct access_rule {
-    enum trace_site_kind load, store;
-    const char *unit;   /* "sector" */
-    const char *memory; /* "global" */
-    waste_function *waste_of;
-    bool (*is_harmless)(const struct kernel *kernel, const struct hot_line *line); /* may be NULL */
-    /* Sets the message and the fix. */
-    void (*describe)(struct report *report, const struct kernel *kernel, struct finding *finding,
-                     const struct hot_line *line, const char *access);
-};
-
-bool access_can_judge(const struct access_rule *rule, const struct kernel *kernel);
-void access_judge(const struct access_rule *rule, struct check *check, const struct kernel *kernel);
-
-/* The bytes between adjacent lanes, whichever way they run; 0 if unknown or irregular. */
-uint64_t hot_line_stride(const struct hot_line *line);
 
 #endif

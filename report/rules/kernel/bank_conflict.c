@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "report/rules/common/hot_lines.h"
+#include "report/rules/common/access_costs.h"
 
 #define BANK_BYTES 4
 #define LEAST_ROW_BYTES 64

@@ -65,15 +65,13 @@ static bool judge_round_trips(struct check *check, const struct kernel *kernel, 
 
 static void judge_kernel(struct check *check, const struct kernel *kernel)
 {
-    static const struct kernel_site whole_kernel;
     uint64_t count = kernel->metrics[TRACE_FP64_THREAD_INSTRUCTIONS];
     double share = ratio_of(count, kernel->metrics[TRACE_THREAD_INSTRUCTIONS]);
     if (!count || judge_round_trips(check, kernel, share) || share < LEAST_SHARE)
         return;
     struct hot_lines hot = hot_lines_profiled(check->report, kernel, fp64_of);
-    struct finding *finding =
-        finding_in_kernel(check, kernel, hot.lines.count ? hot.lines.items[0].worst : &whole_kernel,
-                          SEVERITY_NOTE, count, (double)count);
+    struct finding *finding = finding_in_kernel(check, kernel, hot_lines_worst(&hot), SEVERITY_NOTE,
+                                                count, (double)count);
     if (finding) {
         finding->message = "double-precision arithmetic";
         finding->fix = "use float where its precision is enough";

@@ -3,41 +3,58 @@
 
 static const struct {
     uint64_t kind;
-    const char *message; /* NULL: the engine's own words */
     const char *fix;
-} wordings[] = {
-    {TRACE_DEFECT_ASSERTION, NULL,
-     "correct the data or the launch that breaks the assertion; every later call fails after it"},
-    {TRACE_DEFECT_TRAP, NULL, "find what leads the thread here; every later call fails after it"},
-    {TRACE_DEFECT_ILLEGAL_OPERATION, NULL,
-     "correct the pointer or the recursion; every later call fails after it"},
-    {TRACE_DEFECT_NO_PROGRESS, "the kernel can make no progress",
-     "see that something ends this loop or wait. A thread cannot count on a block that is not yet "
-     "running, and a flag that it polls must be volatile or atomic"},
+} faults[] = {
+    {TRACE_DEFECT_ASSERTION, "correct the data or the launch that breaks the assertion"},
+    {TRACE_DEFECT_TRAP, "find what leads the thread here"},
+    {TRACE_DEFECT_ILLEGAL_OPERATION, "correct the pointer or the recursion"},
 };
+
+static const char *cause_of(const struct defect *defect)
+{
+    return defect->text ? defect->text : "the kernel faulted";
+}
+
+static void judge_fault(struct check *check, const struct defect *defect, const char *fix)
+{
+    struct report *report = check->report;
+    struct finding *finding = finding_of_defect(check, defect, SEVERITY_ERROR, NULL);
+    if (!finding)
+        return;
+    finding->message = cause_of(defect);
+    finding->detail =
+        report_format(report, "in %s", defect_thread(report, defect, &defect->record.at));
+    finding->fix = report_format(report, "%s; every later call fails after it", fix);
+}
+
+static void judge_wait(struct check *check, const struct defect *defect)
+{
+    struct report *report = check->report;
+    bool might_end = defect->record.values[0];
+    struct finding *finding = finding_of_defect(
+        check, defect, might_end ? SEVERITY_WARNING : SEVERITY_ERROR, "other threads wait");
+    if (!finding)
+        return;
+    finding->message =
+        might_end ? "the kernel seems to make no progress" : "the kernel can make no progress";
+    finding->detail = report_format(report, "%s; %s is here", cause_of(defect),
+                                    defect_thread(report, defect, &defect->record.at));
+    finding->fix = "see that something ends this loop or wait. A thread cannot count on a block "
+                   "that is not yet running, and a flag that it polls must be volatile or atomic";
+}
 
 static void judge(struct check *check)
 {
-    for (size_t i = 0; i < COUNT_OF(wordings); i++) {
-        FOR_EACH_DEFECT (defect, check, wordings[i].kind) {
-            struct finding *finding =
-                finding_of_defect(check, defect, SEVERITY_ERROR, "other threads wait");
-            if (!finding)
-                continue;
-            const char *cause = defect->text ? defect->text : "the kernel faulted";
-            const char *thread = defect_thread(check->report, defect, &defect->record.at);
-            finding->message = wordings[i].message ? wordings[i].message : cause;
-            finding->detail = wordings[i].message
-                                  ? report_format(check->report, "%s; %s is here", cause, thread)
-                                  : report_format(check->report, "in %s", thread);
-            finding->fix = wordings[i].fix;
-        }
-    }
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        FOR_EACH_DEFECT (defect, check, faults[i].kind)
+            judge_fault(check, defect, faults[i].fix);
+    FOR_EACH_DEFECT (defect, check, TRACE_DEFECT_NO_PROGRESS)
+        judge_wait(check, defect);
 }
 
 const struct rule rule_kernel_fault = {
     .id = "kernel-fault",
-    .level = "error",
+    .level = "error; warning if a very long wait might still have ended",
     .summary = "A kernel fails an assertion, traps, or can make no progress",
     .fires = "A thread fails an `assert`, calls `__trap()`, overflows its stack, frees or calls a "
              "bad pointer; or every thread that is left waits or loops for ever. The calls that "

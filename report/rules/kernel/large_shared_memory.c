@@ -14,7 +14,7 @@ static void judge_refused(struct check *check, const struct launch_shape *shape,
     if (!finding)
         return;
     const struct chip *chip = chip_of(check->process);
-    bool can_fit = !chip || bytes < (uint64_t)chip->shared_kibibytes << 10;
+    bool can_fit = !chip || chip_residency(chip, 1, 1, bytes).by_shared_memory > 0;
     finding->message =
         report_format(check->report, "a launch that asks for %s of shared memory is refused",
                       figure_bytes(bytes).text);

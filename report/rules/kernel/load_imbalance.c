@@ -17,15 +17,34 @@ static uint64_t branch_runs(const struct kernel *kernel, const struct kernel_sit
     return site->counts.kind == TRACE_SITE_BRANCH ? site->counts.requests : 0;
 }
 
-/* The busy threads are those that go round the hottest loop. NULL as for finding_in_kernel(). */
-static struct finding *finding_at_loop(struct check *check, const struct kernel *kernel,
-                                       double wasted)
+/* The launches of a kernel that had one and the same balance. */
+struct launches {
+    struct trace_balance balance;
+    uint64_t count;
+};
+
+/* NULL as for finding_in_kernel(), and if the CPU device's own order may be the cause. */
+static struct finding *finding_of_launches(struct check *check, const struct kernel *kernel,
+                                           const struct launches *launches,
+                                           const struct kernel_site *site, enum severity severity,
+                                           double weight)
 {
-    static const struct kernel_site nowhere;
+    if (!launches->balance.depends_on_order)
+        return finding_in_kernel(check, kernel, site, severity, launches->count, weight);
+    check_gap(check, report_format(check->report, "in %s", kernel->name),
+              "it polls or uses an atomic's result, so how its work is spread may follow from the "
+              "CPU device's order of threads",
+              "compare the multiprocessors' active cycles in a profiler, on a GPU");
+    return NULL;
+}
+
+/* The busy threads are those that go round the hottest loop. */
+static struct finding *finding_at_loop(struct check *check, const struct kernel *kernel,
+                                       const struct launches *launches, double wasted)
+{
     struct hot_lines hot = hot_lines_find(check->report, kernel, branch_runs);
-    struct finding *finding =
-        finding_in_kernel(check, kernel, hot.lines.count ? hot.lines.items[0].worst : &nowhere,
-                          SEVERITY_WARNING, 1, wasted);
+    struct finding *finding = finding_of_launches(check, kernel, launches, hot_lines_worst(&hot),
+                                                  SEVERITY_WARNING, wasted);
     for (size_t i = 0; finding && i < hot.lines.count; i++)
         if (hot.lines.items[i].worst->line)
             finding_supersede(finding, "warp-divergence", hot.lines.items[i].worst->line);
@@ -36,14 +55,16 @@ static struct finding *finding_at_loop(struct check *check, const struct kernel 
 }
 
 static bool judge_threads(struct check *check, const struct kernel *kernel,
-                          const struct trace_balance *balance)
+                          const struct launches *launches)
 {
+    const struct trace_balance *balance = &launches->balance;
     double share = ratio_of(balance->busiest_tenth, balance->thread_work);
     double efficiency = ratio_of(balance->thread_work, balance->held_work);
-    if (share < LEAST_SHARE_OF_TENTH || efficiency > MOST_EFFICIENCY)
+    bool has_less_data_than_a_block = balance->blocks == 1 && balance->idle_warps;
+    if (has_less_data_than_a_block || share < LEAST_SHARE_OF_TENTH || efficiency > MOST_EFFICIENCY)
         return false;
-    struct finding *finding =
-        finding_at_loop(check, kernel, (1 - efficiency) * (double)balance->held_work / WARP_SIZE);
+    struct finding *finding = finding_at_loop(
+        check, kernel, launches, (1 - efficiency) * (double)balance->held_work / WARP_SIZE);
     if (!finding)
         return true;
     double average = ratio_of(balance->thread_work, balance->blocks * balance->block_threads);
@@ -62,15 +83,17 @@ static bool judge_threads(struct check *check, const struct kernel *kernel,
 }
 
 static bool judge_blocks(struct check *check, const struct kernel *kernel,
-                         const struct trace_balance *balance, uint64_t multiprocessors)
+                         const struct launches *launches)
 {
+    const struct trace_balance *balance = &launches->balance;
+    uint64_t multiprocessors = multiprocessors_of(check->process);
     double share = ratio_of(balance->busiest_block, balance->warp_work);
     double times_average = share * (double)balance->blocks;
     if (times_average < LEAST_TIMES_AVERAGE ||
         share * (double)multiprocessors < LEAST_TIMES_FAIR_SHARE)
         return false;
     struct finding *finding = finding_at_loop(
-        check, kernel,
+        check, kernel, launches,
         (double)balance->busiest_block * (double)multiprocessors - (double)balance->warp_work);
     if (!finding)
         return true;
@@ -88,8 +111,10 @@ static bool judge_blocks(struct check *check, const struct kernel *kernel,
 }
 
 static void judge_waves(struct check *check, const struct kernel *kernel,
-                        const struct trace_balance *balance, uint64_t multiprocessors)
+                        const struct launches *launches)
 {
+    const struct trace_balance *balance = &launches->balance;
+    uint64_t multiprocessors = multiprocessors_of(check->process);
     struct resources resources = resources_of(check->process, kernel->mangled);
     uint64_t resident =
         chip_residency(kernel->chip, balance->block_threads, resources.registers,
@@ -98,11 +123,10 @@ static void judge_waves(struct check *check, const struct kernel *kernel,
     uint64_t wave = resident * multiprocessors;
     if (!wave || balance->blocks <= wave || ratio_of(balance->blocks - wave, wave) > MOST_LAST_WAVE)
         return;
-    static const struct kernel_site at_launch;
     struct finding *finding =
-        finding_in_kernel(check, kernel, &at_launch,
-                          resident > MOST_RESIDENT_FOR_WARNING ? SEVERITY_NOTE : SEVERITY_WARNING,
-                          1, (double)balance->warp_work);
+        finding_of_launches(check, kernel, launches, &whole_kernel,
+                            resident > MOST_RESIDENT_FOR_WARNING ? SEVERITY_NOTE : SEVERITY_WARNING,
+                            (double)balance->warp_work);
     if (!finding)
         return;
     finding->message = "a last, nearly empty wave of blocks takes up to half the time";
@@ -121,22 +145,23 @@ static void judge_waves(struct check *check, const struct kernel *kernel,
 static void take(struct check *check, const struct trace_record *record)
 {
     struct trace_balance balance;
-    if (profile_with_topic(record, TRACE_TOPIC_BALANCE, &balance, sizeof balance) &&
-        balance.busiest_warp >= LEAST_BUSIEST_WARP)
-        *(struct trace_balance *)table_at(&check->states, &balance, sizeof balance,
-                                          sizeof balance) = balance;
+    if (!profile_with_topic(record, TRACE_TOPIC_BALANCE, &balance, sizeof balance) ||
+        balance.busiest_warp < LEAST_BUSIEST_WARP)
+        return;
+    struct launches *launches =
+        table_at(&check->states, &balance, sizeof balance, sizeof *launches);
+    *launches = (struct launches){balance, launches->count + 1};
 }
 
 static void judge(struct check *check)
 {
-    uint64_t multiprocessors = multiprocessors_of(check->process);
     for (size_t i = 0; i < check->states.values.count; i++) {
-        const struct trace_balance *balance = check->states.values.items[i];
+        const struct launches *launches = check->states.values.items[i];
         const struct kernel *kernel =
-            kernels_counted(check->process, process_text(check->process, balance->kernel));
-        if (kernel && kernel->chip && !judge_threads(check, kernel, balance) &&
-            !judge_blocks(check, kernel, balance, multiprocessors))
-            judge_waves(check, kernel, balance, multiprocessors);
+            kernels_counted(check->process, process_text(check->process, launches->balance.kernel));
+        if (kernel && kernel->chip && !judge_threads(check, kernel, launches) &&
+            !judge_blocks(check, kernel, launches))
+            judge_waves(check, kernel, launches);
     }
 }
 
@@ -148,9 +173,11 @@ const struct rule rule_load_imbalance = {
              "the finding is at the hottest loop. Or one full wave of long blocks is followed by a "
              "nearly empty one.",
     .quiet =
-        "The launch is short, or its long blocks are many enough to even out. A kernel that "
-        "polls or uses an atomic's result is not judged, since who does its work depends on the "
-        "order in which blocks run.",
+        "The launch is short, its data do not fill a block, or its long blocks are many enough to "
+        "even out. Blocks that touch no "
+        "global memory do not count. If the kernel polls or uses an atomic's result, uneven work "
+        "is "
+        "listed as not checked, since it may depend on the order in which threads run.",
     .thresholds =
         (const struct threshold[]){
             {LEAST_BUSIEST_WARP, "instructions in the busiest warp, or more"},

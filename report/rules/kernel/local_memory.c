@@ -20,8 +20,6 @@ static bool can_judge(const struct kernel *kernel)
            kernel_has(kernel, TRACE_WARP_INSTRUCTIONS);
 }
 
-static const struct kernel_site whole_kernel;
-
 /* Stores alone are the arguments of printf. */
 static void judge_accesses(struct check *check, const struct kernel *kernel)
 {
@@ -31,9 +29,8 @@ static void judge_accesses(struct check *check, const struct kernel *kernel)
     if (!loads || share < LEAST_SHARE)
         return;
     struct hot_lines hot = hot_lines_profiled(check->report, kernel, waste_of);
-    struct finding *finding =
-        finding_in_kernel(check, kernel, hot.lines.count ? hot.lines.items[0].worst : &whole_kernel,
-                          SEVERITY_NOTE, requests, (double)requests);
+    struct finding *finding = finding_in_kernel(check, kernel, hot_lines_worst(&hot), SEVERITY_NOTE,
+                                                requests, (double)requests);
     if (finding) {
         finding->message = kernel->source == SOURCE_EMULATOR
                                ? "an array is kept in local memory, not in registers"

@@ -161,9 +161,7 @@ static void take(struct check *check, const struct trace_record *record)
 
 static void watch(struct check *check, const struct call *call)
 {
-    enum trace_operation operation = call->site->operation;
-    if (operation != TRACE_OP_EVENT_RECORD &&
-        (operation != TRACE_OP_COPY || call->direction == TRACE_DEVICE_TO_DEVICE))
+    if (call->site->operation == TRACE_OP_COPY && call->direction == TRACE_DEVICE_TO_DEVICE)
         return;
     end_launch(check);
     end_chain(check, &state_of(check)->chain);
@@ -277,6 +275,7 @@ const struct rule rule_repeated_traffic = {
            "relu<<<blocks, 256>>>(y);\n",
     .good = "scale_bias_relu<<<blocks, 256>>>(y, x, bias);\n",
     .needs = EVIDENCE_CPU_DEVICE,
+    .watches = OPERATION(COPY) | OPERATION(EVENT_RECORD),
     .watch = watch,
     .take = take,
     .judge = judge,

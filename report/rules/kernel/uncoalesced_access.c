@@ -1,4 +1,4 @@
-#include "report/rules/common/hot_lines.h"
+#include "report/rules/common/access_costs.h"
 
 #define LEAST_RATIO 2
 #define LEAST_REUSED_SHARE 0.75

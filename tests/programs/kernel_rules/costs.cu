@@ -133,6 +133,49 @@ CASE(load_imbalance__last_wave)
     LAUNCHED();
 }
 
+__global__ void strided_long(float *out, int n, int trips)
+{
+    for (int i = INDEX; i < n; i += gridDim.x * blockDim.x) {
+        float value = out[i];
+#pragma unroll 1
+        for (int trip = 0; trip < trips; trip++)
+            value = value * value + 0.1f;
+        out[i] = value;
+    }
+}
+
+CASE(load_imbalance__fixed_grid_and_small_input)
+{
+    Buffer<float> out(1024);
+    strided_long<<<1056, 256>>>(out, 1024, 200);
+    LAUNCHED();
+}
+
+CASE(load_imbalance__less_data_than_a_block)
+{
+    Buffer<float> out(10);
+    strided_long<<<1, 256>>>(out, 10, 6000);
+    LAUNCHED();
+}
+
+__global__ void polish_image(float *image, int width)
+{
+    int x = INDEX, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x >= width)
+        return;
+    float value = image[y * width + x];
+    for (int step = 0; step < 50; step++)
+        value = value * value + 0.1f;
+    image[y * width + x] = value;
+}
+
+CASE(warp_divergence__image_narrower_than_a_block)
+{
+    Buffer<float> image(16 * 64);
+    polish_image<<<dim3(1, 8), dim3(32, 8)>>>(image, 16);
+    LAUNCHED();
+}
+
 __global__ void from_a_queue(float *out, int *next, int items)
 {
     for (;;) {
@@ -561,5 +604,20 @@ CASE(launch_shape__all_levels)
     clamp<<<200, 64>>>(data);  // note: launch-shape
     clamp<<<100, 256>>>(data); // note: launch-shape
     clamp<<<132, 128>>>(data);
+    LAUNCHED();
+}
+
+CASE(launch_shape__node_of_a_graph)
+{
+    Buffer<float> data(N);
+    void *arguments[] = {&data.data};
+    const cudaKernelNodeParams launch = {(void *)clamp, 200, 100, 0, arguments, nullptr};
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    cudaGraphExec_t ready;
+    CHECK(cudaGraphCreate(&graph, 0));
+    CHECK(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &launch)); // warning: launch-shape
+    CHECK(cudaGraphInstantiate(&ready, graph, 0));
+    CHECK(cudaGraphLaunch(ready, 0));
     LAUNCHED();
 }
