@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "report/base/escape.h"
+#include "report/base/json_values.h"
 
 const struct defect *next_defect(const struct check *check, uint64_t kind,
                                  const struct defect *previous)

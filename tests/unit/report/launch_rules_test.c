@@ -115,6 +115,25 @@ static void counters_give_fp64_and_local_memory(void **state)
     assert_string_equal(verdicts("local-memory"), "note:7");
 }
 
+static void older_chips_reserve_no_shared_memory(void **state)
+{
+    (void)state;
+    assert_int_equal(chip_residency(chip_with(75), 256, 32, 32 << 10).by_shared_memory, 2);
+    assert_int_equal(chip_residency(chip_with(90), 256, 32, 114 << 10).by_shared_memory, 1);
+}
+
+static void a_wait_that_might_have_ended_is_a_warning(void **state)
+{
+    (void)state;
+    begin_trace(0);
+    for (unsigned might_end = 0; might_end < 2; might_end++)
+        WRITE(TRACE_DEFECT, trace_defect, .kind = TRACE_DEFECT_NO_PROGRESS, .kernel = text(KERNEL),
+              .stack = stack_at(1 + might_end), .at.instruction = 1 + might_end,
+              .values = {might_end});
+    make_report();
+    assert_string_equal(verdicts("kernel-fault"), "error:1 warning:2");
+}
+
 static void assert_corrupt(void)
 {
     end_trace(0);
@@ -149,6 +168,8 @@ int main(void)
         TEST(what_a_gpu_cannot_show_is_listed),
         TEST(an_unknown_chip_is_listed),
         TEST(counters_give_fp64_and_local_memory),
+        TEST(older_chips_reserve_no_shared_memory),
+        TEST(a_wait_that_might_have_ended_is_a_warning),
         TEST(a_defect_in_an_unknown_space_is_refused),
         TEST(a_pass_from_an_unknown_stack_is_refused),
     };
