@@ -5,7 +5,6 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "report/base/json_values.h"
 #include "report/base/memory.h"
 
 /* A copy in which control characters, bidirectional overrides and invalid UTF-8 are \xNN. */
