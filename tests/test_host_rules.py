@@ -52,8 +52,11 @@ def test_field_bugs_name_their_cause(case, words):
 def test_invalid_frees_name_their_cause():
     twice = only(MISUSE, "freed_twice")
     assert twice["message"] == "128 bytes of device memory is freed twice"
-    assert related_lines(twice) == [line_of(MISUSE, "first_free"), line_of(MISUSE, "allocation")]
+    assert related_lines(twice) == [
+        line_of(MISUSE, marker) for marker in ("first_free", "allocation", "helper_call")
+    ]
     pinned, device = findings_of(MISUSE, "freed_by_the_wrong_call")
+    assert related_lines(pinned) == [line_of(MISUSE, "direct_allocation")]
     assert pinned["fix"].endswith("use cudaFreeHost")
     assert device["fix"].endswith("use cudaFree")
     assert only(MISUSE, "freed_from_its_middle")["evidence"]["offset"] == 16
@@ -106,7 +109,7 @@ def test_the_other_side_is_related():
     copy = only(WASTE, "upload_while_a_stream_works", OPTIMISED)
     assert related_lines(copy) == [line_of("rules/owners.cuh", "launch")]
     managed = only(WASTE, "managed_memory_without_a_prefetch", OPTIMISED)
-    assert related_lines(managed) == [line_of(WASTE, "managed")]
+    assert related_lines(managed) == [line_of(WASTE, "managed"), line_of(WASTE, "owners")]
 
 
 def test_a_loop_of_uncounted_kernels_is_listed_as_not_checked():

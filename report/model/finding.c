@@ -163,6 +163,26 @@ void finding_relate(struct finding *finding, const struct location *location, co
         LIST_ADD(finding->related, (struct related){.location = location, .label = label});
 }
 
+static bool is_on_stack(const struct site *site, const struct location *location)
+{
+    for (size_t i = 0; site && i < site->stack.count; i++)
+        if (is_same_text(site->stack.items[i].function, location->function))
+            return true;
+    return false;
+}
+
+void finding_relate_maker(struct finding *finding, const struct site *maker, const char *label)
+{
+    const struct location *made = maker->caller.location;
+    finding_relate(finding, made, label);
+    if (made->origin != ORIGIN_OWN || !made->file || is_on_stack(finding->site, made))
+        return;
+    const struct location *caller =
+        location_to_show(maker->stack, (size_t)(made - maker->stack.items) + 1);
+    if (caller > made && caller->origin == ORIGIN_OWN && caller->file)
+        finding_relate(finding, caller, "which is called");
+}
+
 void finding_supersede(struct finding *finding, const char *rule_id,
                        const struct location *location)
 {

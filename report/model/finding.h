@@ -82,6 +82,10 @@ struct finding *finding_in_kernel(struct check *check, const struct kernel *kern
 /* Repeats are dropped. */
 void finding_relate(struct finding *finding, const struct location *location, const char *label);
 
+/* Relates the call that made an object. If that is in a helper, which does not tell one object from
+ * another, the helper's caller follows. */
+void finding_relate_maker(struct finding *finding, const struct site *maker, const char *label);
+
 /* That rule's finding at that location, if there is or will be one, only follows from this one and
  * is dropped. It stays if it is the more severe, or if this one's rule is disabled. */
 void finding_supersede(struct finding *finding, const char *rule_id,

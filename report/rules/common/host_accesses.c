@@ -45,7 +45,7 @@ const char *host_access_place(struct check *check, struct finding *finding,
         return report_format(check->report, "device address 0x%" PRIx64 ", in no live allocation",
                              access->address);
     const char *memory = memory_name((enum trace_memory)access->memory);
-    finding_relate(finding, site_at(check, access->object_stack)->caller.location, "allocated");
+    finding_relate_maker(finding, site_at(check, access->object_stack), "allocated");
     finding_text(finding, "memory", memory);
     finding_number(finding, "offset", offset);
     finding_number(finding, "object_bytes", access->object_bytes);

@@ -51,6 +51,6 @@ void misuse_relate(struct report *report, struct finding *finding, const struct 
     if (object->released_by)
         finding_relate(finding, object->released_by->caller.location,
                        report_format(report, "it is %s", misuse_release_verb(object)));
-    finding_relate(finding, object->site->caller.location,
-                   object->class == OBJECT_MEMORY ? "it is allocated" : "it is made");
+    finding_relate_maker(finding, object->site,
+                         object->class == OBJECT_MEMORY ? "it is allocated" : "it is made");
 }

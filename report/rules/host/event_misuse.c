@@ -72,7 +72,7 @@ static void watch_timing(struct check *check, const struct call *call)
         report_format(check->report, "%s times an event that was never recorded", call->site->name);
     finding->fix = report_format(check->report, "record the %s event with cudaEventRecord first",
                                  event == start ? "start" : "end");
-    finding_relate(finding, event->site->caller.location, "the event is made");
+    finding_relate_maker(finding, event->site, "the event is made");
 }
 
 static void watch(struct check *check, const struct call *call)
@@ -106,7 +106,7 @@ static void judge(struct check *check)
             finding->fix =
                 "call cudaEventRecord before the wait, on the stream whose work is meant";
             finding_text(finding, "call", site->name);
-            finding_relate(finding, waits->made_by->caller.location, "the event is made");
+            finding_relate_maker(finding, waits->made_by, "the event is made");
         }
         finding->count += waits->early;
         finding->weight = (double)finding->count;

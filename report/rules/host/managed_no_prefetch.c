@@ -54,7 +54,7 @@ static void watch_launch(struct check *check, const struct call *call, struct us
             continue;
         memory->is_placed = true;
         if (finding->count == 1)
-            finding_relate(finding, memory->site->caller.location, "it is allocated");
+            finding_relate_maker(finding, memory->site, "it is allocated");
     }
 }
 

@@ -106,7 +106,7 @@ static void judge_conflict(struct check *check, const struct conflict *conflict)
         return;
     word(check->report, finding, conflict, blamed, other);
     if (conflict->allocated_by && conflict->allocated_by != other->site)
-        finding_relate(finding, conflict->allocated_by->caller.location, "allocated");
+        finding_relate_maker(finding, conflict->allocated_by, "allocated");
 }
 
 static void list_gaps(struct check *check, const struct conflicts *conflicts)

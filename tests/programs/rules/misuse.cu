@@ -16,9 +16,9 @@ static void allocate_and_use(float **pointer)
 
 CASE(freed_twice)
 {
-    allocate_and_use(&data);
-    CHECK(cudaFree(data)); // @first_free
-    cudaFree(data);        // error: invalid-free
+    allocate_and_use(&data); // @helper_call
+    CHECK(cudaFree(data));   // @first_free
+    cudaFree(data);          // error: invalid-free
     puts("done");
 }
 
@@ -26,7 +26,7 @@ CASE(freed_by_the_wrong_call)
 {
     float *pinned;
     allocate_and_use(&data);
-    CHECK(cudaMallocHost(&pinned, BYTES));
+    CHECK(cudaMallocHost(&pinned, BYTES)); // @direct_allocation
     CHECK(cudaMemcpy(pinned, data, BYTES, cudaMemcpyDeviceToHost));
     cudaFree(pinned);                      // error: invalid-free
     if (cudaFreeHost(data) == cudaSuccess) // error: invalid-free

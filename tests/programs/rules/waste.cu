@@ -303,8 +303,8 @@ struct Managed {
 
 CASE(managed_memory_without_a_prefetch)
 {
-    Managed sums(MEBIBYTE / 2), terms(MEBIBYTE / 2);
-    add<<<1, 32>>>(sums.pointer, terms.pointer); // warning: managed-no-prefetch
+    Managed sums(MEBIBYTE / 2), terms(MEBIBYTE / 2); // @owners
+    add<<<1, 32>>>(sums.pointer, terms.pointer);     // warning: managed-no-prefetch
     add<<<1, 32>>>(terms.pointer, sums.pointer);
     CHECK(cudaGetLastError());
 }
