@@ -160,6 +160,8 @@ def test_a_fault_is_worded_only_in_its_finding():
     outcome = outcome_of(BOUNDS, "kernel_fault__assertion")
     assert "a kernel faulted" in outcome.not_checked()
     assert "assertion" not in outcome.not_checked()
+    assert "--kernel" not in outcome.not_checked()
+    assert "of block (1,0,0) of asserting\n" in outcome.stderr
 
 
 def test_the_heap_is_shared_between_files():

@@ -4,6 +4,7 @@
 
 #include "emulator/probes/absence.h"
 #include "trace/kernel_defects.h"
+#include "trace/kernel_names.h"
 
 static void describe(char *text, size_t size, const struct ptx_statement *statement)
 {
@@ -47,7 +48,7 @@ static void note_fault(const struct warp *warp, struct defect defect)
 void warp_fault(struct warp *warp, const struct ptx_statement *statement, unsigned lane,
                 enum engine_status status, const char *format, ...)
 {
-    char cause[256], where[400];
+    char cause[256], where[400], kernel[200];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
@@ -57,12 +58,12 @@ void warp_fault(struct warp *warp, const struct ptx_statement *statement, unsign
                                      .frame = warp->path ? warp->path->frame : NULL,
                                      .text = cause});
     describe(where, sizeof where, statement);
+    kernel_plain_name(warp->launch->kernel->symbol->name, kernel, sizeof kernel);
     const uint32_t *block = warp->block->index;
     escape_with(warp->worker->escape, status,
                 "%s: %s, in thread (%u,%u,%u) of block (%u,%u,%u) of %s", cause, where,
                 warp->thread_index[0][lane], warp->thread_index[1][lane],
-                warp->thread_index[2][lane], block[0], block[1], block[2],
-                warp->launch->kernel->symbol->name);
+                warp->thread_index[2][lane], block[0], block[1], block[2], kernel);
 }
 
 static struct path *find_path(struct block *block, enum path_state state, struct warp **owner)

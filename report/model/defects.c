@@ -71,6 +71,8 @@ static void take(struct process *process, const struct trace_record *record)
         return;
     struct table *defects = model_state(process, &defects_model);
     const struct trace_defect added = defect_in(record);
+    if (added.ended_launch)
+        kernels_note_fault(process);
     struct {
         uint64_t kind, kernel, at, other, stack, calls[TRACE_DEFECT_CALLS];
     } key = {.kind = added.kind,

@@ -14,6 +14,7 @@ struct kernel_use {
     struct trace_call counted; /* stands for the first launch that was counted */
     const struct site *launch;
     uint64_t launches;
+    bool precedes_fault;
     struct kernel *by_source[SOURCE_TIMELINE + 1];
     uint64_t measured_launches[SOURCE_TIMELINE + 1];
 };
@@ -231,6 +232,15 @@ static void list_uncounted(struct report *report, const char *names, size_t coun
                "run again with --kernel NAME, which measures only that one");
 }
 
+void kernels_note_fault(struct process *process)
+{
+    for (size_t i = 0; i < process->sites.count; i++) {
+        const struct site *site = process->sites.items[i];
+        if (site->kernel && site->queued)
+            use_of(process, site->kernel)->precedes_fault = true;
+    }
+}
+
 void kernels_end_process(struct process *process)
 {
     for (size_t i = 0; i < process->sites.count; i++) {
@@ -250,7 +260,8 @@ void kernels_end_process(struct process *process)
         if (!by[SOURCE_EMULATOR] && !by[SOURCE_COUNTERS] && !by[SOURCE_LINES]) {
             const char *name =
                 kernel_of(process, use, by[SOURCE_TIMELINE] ? SOURCE_TIMELINE : SOURCE_NONE)->name;
-            if (uncounted_count++ < MOST_NAMES_LISTED)
+            bool follows_fault = process->has_kernel_fault && !use->precedes_fault;
+            if (!follows_fault && uncounted_count++ < MOST_NAMES_LISTED)
                 uncounted =
                     uncounted ? report_format(process->report, "%s, %s", uncounted, name) : name;
         }

@@ -79,6 +79,9 @@ const struct kernel *kernels_counted(const struct process *process, const char *
 /* Takes a kernel's counts, a site's, or an activity record. */
 void kernels_add(struct process *process, const struct trace_record *record);
 
+/* Kernels that start after this are not listed as unmeasured: the fault's entry covers them. */
+void kernels_note_fault(struct process *process);
+
 /* Counts the process's launches, and lists the kernels that it ran unmeasured. */
 void kernels_end_process(struct process *process);
 

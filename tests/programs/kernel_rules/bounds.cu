@@ -580,6 +580,8 @@ CASE(kernel_fault__assertion)
 {
     Buffer<float> unused(4);
     asserting<<<2, 32>>>(40);
+    CHECK(cudaGetLastError());
+    fill<<<1, 32>>>(unused, 4);
     LAUNCHED();
 }
 
