@@ -129,7 +129,7 @@ struct finding *finding_of_defect(struct check *check, const struct defect *defe
     if (other_label && defect->other.line)
         finding_relate(finding, defect->other.line, other_label);
     if (defect->allocated_by)
-        finding_relate(finding, defect->allocated_by->caller.location, "allocated");
+        finding_relate_maker(finding, defect->allocated_by, "allocated");
     if (defect->freed_by)
         finding_relate(finding, defect->freed_by->caller.location, "freed");
     add_evidence(check->report, finding, defect);
