@@ -25,6 +25,11 @@ struct frame_taints {
     struct register_taints *by_slot[];
 };
 
+struct kept_call {
+    struct kept_call *next;
+    struct frame *frame;
+};
+
 static void give_back(struct warp_taints *taints, struct register_taints **held)
 {
     (*held)->next = taints->unused;
@@ -153,4 +158,26 @@ void taint_set_stack(struct warp *warp, struct warp_taints *taints, unsigned lan
     held->flips = (held->flips & ~mask) | (taint.flips << shift & mask);
     if (taint.flips)
         held->origin = taint.origin;
+}
+
+static struct frame *keep_calls(struct arena *arena, struct warp_taints *taints,
+                                const struct frame *frame, size_t most)
+{
+    if (!frame->caller || !most)
+        return NULL;
+    struct frame *caller = keep_calls(arena, taints, frame->caller, most - 1);
+    for (const struct kept_call *kept = taints->calls; kept; kept = kept->next)
+        if (kept->frame->called_at == frame->called_at && kept->frame->caller == caller)
+            return kept->frame;
+    struct kept_call *added = arena_allocate(arena, sizeof *added);
+    *added = (struct kept_call){taints->calls, arena_allocate(arena, sizeof(struct frame))};
+    added->frame->called_at = frame->called_at;
+    added->frame->caller = caller;
+    taints->calls = added;
+    return added->frame;
+}
+
+const struct frame *calls_kept(struct warp *warp, struct warp_taints *taints)
+{
+    return keep_calls(&warp->worker->arena, taints, warp->path->frame, TRACE_DEFECT_CALLS);
 }

@@ -8,12 +8,13 @@
 #include "emulator/execute/access.h"
 #include "trace/sharing_defects.h"
 
-/* What an unwritten byte is XORed with. On zeros it gives a huge float or integer, and no NaN. */
+/* What an unwritten byte is XORed with. On zeros it gives a huge float, double or integer. */
 #define GARBAGE 0x7f
 
 /* The load that met unwritten bytes. */
 struct origin {
-    const struct site *site; /* NULL if there is none */
+    const struct site *site;   /* NULL if there is none */
+    const struct frame *calls; /* that led there; see calls_kept() */
     uint64_t address;
     uint16_t thread;
     uint8_t space;
@@ -32,6 +33,7 @@ struct warp_taints {
     struct register_taints *unused;
     struct taint *stacks; /* by 8 bytes of the stack, then by lane */
     size_t stack_words;
+    struct kept_call *calls;
 };
 
 void taints_reset(struct warp_taints *taints);
@@ -46,9 +48,24 @@ struct taint taint_of_stack(const struct warp_taints *taints, unsigned lane, uin
 void taint_set_stack(struct warp *warp, struct warp_taints *taints, unsigned lane, uint64_t address,
                      unsigned size, struct taint taint);
 
+/* A copy of the running frame and its callers that holds only where they were called, and lasts
+ * for the launch. With -G a load is often in a toolkit function, and only these name the user's
+ * line. */
+const struct frame *calls_kept(struct warp *warp, struct warp_taints *taints);
+
 /* The lanes in which the slot is tainted. */
 uint32_t tainted_lanes(const struct warp *warp, struct warp_taints *taints, slot place);
 void taint_clear(const struct warp *warp, struct warp_taints *taints, slot place, uint32_t lanes);
+
+/* An instruction's own, or those that its carriers hold. */
+struct operands {
+    const slot *in, *out;
+    size_t inputs, outputs;
+};
+
+/* propagation.c. Runs an instruction that has a tainted input, and no effect but its outputs. */
+void propagate_taints(struct warp *warp, struct warp_taints *taints,
+                      const struct instruction *instruction, struct operands operands);
 
 /* tracer.c. Runs an instruction in place of its handler. */
 void trace_instruction(struct warp *warp, const struct instruction *instruction);

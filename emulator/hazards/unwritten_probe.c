@@ -135,8 +135,11 @@ static struct origin origin_at(const struct visit *visit, unsigned lane, unsigne
     if (access->space == PTX_SHARED && visit->block->has_origins &&
         visit->block->origins[address / ORIGIN_GRAIN].site)
         return visit->block->origins[address / ORIGIN_GRAIN];
-    return (struct origin){access->site, address, visit->warp->index * WARP_SIZE + lane,
-                           access->space, false};
+    return (struct origin){.site = access->site,
+                           .calls = calls_kept(visit->warp, visit->taints),
+                           .address = address,
+                           .thread = visit->warp->index * WARP_SIZE + lane,
+                           .space = access->space};
 }
 
 static uint64_t garbage_in(uint64_t gaps)
@@ -222,6 +225,7 @@ static void report_copy(const struct visit *visit, unsigned lane, struct origin 
                 &(struct defect){.kind = TRACE_DEFECT_UNWRITTEN_COPIED,
                                  .at = reader,
                                  .other = party_accessing(visit->warp, lane, visit->access->site),
+                                 .frame = origin.calls,
                                  .space = TRACE_SPACE_GLOBAL,
                                  .address = access_address(visit->access, lane)});
 }
