@@ -22,6 +22,9 @@ struct word {
     /* Of the step that passed it by; NULL unless it is in danger of being lost. */
     const struct site *passed_at;
     uint16_t passed_stride;
+    /* The shortest with which its writer has taken in another thread's element; 0 if none. It
+     * outlasts that writer's stores. */
+    uint16_t least_stride;
 };
 
 /* The steps of one reduction so far. */
@@ -64,8 +67,11 @@ static void start_block(struct block *block, const struct probe_states *states)
     *own = (struct reductions){.phase = 1, .words = words};
 }
 
-static void report(const struct block *block, struct word *word, uint32_t address)
+static void report_if_lost(const struct block *block, const struct word *word, uint32_t address)
 {
+    /* Its writer took the same step, so it heads a reduction of its own, as of one warp. */
+    if (word->least_stride && word->least_stride <= word->passed_stride)
+        return;
     struct party step = {word->passed_at->statement, block->number,
                          word->writer - 2 * word->passed_stride, TRACE_ACCESS_READ,
                          word->passed_at->bytes};
@@ -86,7 +92,7 @@ static void end_block(struct block *block, const struct probe_states *states)
     for (uint32_t at = 0; block->number < WATCHED_BLOCKS && at < block->launch->shared_bytes;
          at += WORD_BYTES)
         if (own->words[at / WORD_BYTES].passed_at)
-            report(block, &own->words[at / WORD_BYTES], at);
+            report_if_lost(block, &own->words[at / WORD_BYTES], at);
 }
 
 static void release(struct block *block, const struct probe_states *states, uint32_t id,
@@ -144,6 +150,23 @@ static void read_word(const struct reductions *own, struct word *word, uint32_t 
         word->read_by_writer_in = own->phase;
 }
 
+/* A thread that reads what thread + s wrote may be adding it to its own element, s below. */
+static void note_step(const struct warp *warp, struct reductions *own, const struct site *site,
+                      unsigned lane, uint32_t address)
+{
+    const struct word *read = &own->words[address / WORD_BYTES];
+    uint32_t thread = warp->index * WARP_SIZE + lane, stride = read->writer - thread;
+    if (!read->written_at || read->writer <= thread || stride >= warp->launch->request->block[0] ||
+        stride * site->bytes >= address)
+        return;
+    uint32_t start = address - stride * site->bytes;
+    struct word *sum = &own->words[start / WORD_BYTES];
+    if (sum->writer == thread && (!sum->least_stride || stride < sum->least_stride))
+        sum->least_stride = stride;
+    if (warp->thread_index[0][lane] == 0)
+        follow(warp, own, (struct chain){start, thread, stride, own->phase, site, false});
+}
+
 static void visit(const struct warp *warp, struct reductions *own, const struct site *site,
                   unsigned lane, uint32_t address)
 {
@@ -155,17 +178,14 @@ static void visit(const struct warp *warp, struct reductions *own, const struct 
             continue;
         }
         if (word->passed_at)
-            report(warp->block, word, at);
-        *word = (struct word){.written_at = site, .writer = thread, .written_in = own->phase};
+            report_if_lost(warp->block, word, at);
+        *word = (struct word){.written_at = site,
+                              .writer = thread,
+                              .written_in = own->phase,
+                              .least_stride = word->writer == thread ? word->least_stride : 0};
     }
-    const struct word *word = &own->words[address / WORD_BYTES];
-    uint32_t stride = word->writer - thread;
-    if (site->kind == SITE_LOAD && warp->thread_index[0][lane] == 0 && word->written_at &&
-        word->writer > thread && stride < warp->launch->request->block[0] &&
-        stride * site->bytes < address)
-        follow(warp, own,
-               (struct chain){address - stride * site->bytes, thread, stride, own->phase, site,
-                              false});
+    if (site->kind == SITE_LOAD)
+        note_step(warp, own, site, lane, address);
 }
 
 static void on_access(struct warp *warp, const struct probe_states *states,
