@@ -11,6 +11,7 @@ struct value {
     bool is_written_through;
     bool is_expected;     /* by a compare-and-swap */
     uint32_t last_update; /* 1 + the number of the last statement that may be an atomic on it */
+    uint64_t formula;     /* a hash of how it is first computed; 0 if that is not by arithmetic */
 };
 
 struct study {
@@ -19,6 +20,7 @@ struct study {
     struct arena scratch;
     struct map values;
     struct map kins;
+    struct map last_updates; /* by formula */
     bool has_changed;
 };
 
@@ -152,6 +154,39 @@ static void for_each_statement(struct study *study,
     }
 }
 
+static uint64_t formula_of(struct study *study, const struct ptx_statement *statement,
+                           const struct ptx_operand *operand)
+{
+    if (operand->kind != PTX_NAME)
+        return operand->value;
+    uint64_t formula = value_of(study, statement, operand)->formula;
+    return formula ? formula : mix(operand->value, (uintptr_t)operand->name);
+}
+
+/* With -G, `if (a[i] < x) atomicMax(&a[i], x)` works the address out twice, in other registers. */
+static void find_formulas(struct study *study, const struct ptx_function *function)
+{
+    for (size_t i = 0; i < function->statement_count; i++) {
+        const struct ptx_statement *statement = &function->statements[i];
+        uint32_t index;
+        if (!IS_ONE_OF(statement, "mov", "cvt", "cvta", "add", "sub", "mul", "mad", "shl") ||
+            !statement->operand_count ||
+            !symbol_named(study, statement, statement->operands, &index))
+            continue;
+        uint64_t formula = mix((uintptr_t)function, (uintptr_t)statement->mnemonic);
+        for (size_t j = 1; j < statement->operand_count; j++)
+            formula = mix(formula, formula_of(study, statement, &statement->operands[j]));
+        struct value *value = value_of(study, statement, statement->operands);
+        if (value->formula)
+            continue;
+        value->formula = formula;
+        struct map_entry *entry =
+            arena_entry(&study->scratch, &study->last_updates, &formula, sizeof formula);
+        if (value->last_update > entry->number)
+            entry->number = value->last_update;
+    }
+}
+
 static bool retries(const struct site *site)
 {
     return site->kind == SITE_ATOMIC && site->operation != ATOMIC_ADD &&
@@ -177,8 +212,13 @@ static void note_write(struct study *study, const struct site *site)
 static bool is_peek(struct study *study, const struct ptx_statement *statement)
 {
     const struct ptx_operand *address = address_in(statement);
-    return address && (value_of(study, statement, statement->operands)->is_expected ||
-                       value_of(study, statement, address->items)->last_update > statement->number);
+    if (!address)
+        return false;
+    const struct value *base = value_of(study, statement, address->items);
+    const struct map_entry *alike =
+        map_find(&study->last_updates, &base->formula, sizeof base->formula);
+    return value_of(study, statement, statement->operands)->is_expected ||
+           (alike ? alike->number : base->last_update) > statement->number;
 }
 
 static enum role role_of(struct study *study, const struct site *site)
@@ -214,6 +254,7 @@ static struct site_facts facts_of(struct study *study, const struct site *site)
     facts.kin = kin_of(study, site, facts.role);
     facts.is_legacy =
         site->ordering.semantics <= SEMANTICS_RELAXED && !strstr(statement->mnemonic, ".relaxed");
+    facts.is_mbarrier = role_is_strong(facts.role) && IS_ONE_OF(statement, "mbarrier", "cp.async");
     if (site->kind == SITE_LOAD)
         facts.observes = role_is_strong(facts.role);
     else if (statement_is(statement, "atom"))
@@ -233,6 +274,8 @@ static void run_study(void *context)
         study->has_changed = false;
         for_each_statement(study, trace_back);
     }
+    for (size_t i = 0; i < kernel->function_count; i++)
+        find_formulas(study, &kernel->functions[i]->symbol->function);
     for (size_t i = 0; i < kernel->site_count; i++)
         if (kernel->sites[i]->kind != SITE_BRANCH)
             study->facts->sites[i] = facts_of(study, kernel->sites[i]);
@@ -250,6 +293,7 @@ void facts_find(struct engine_kernel *kernel, struct kernel_facts *facts)
     module->arena.escape = &module->escape;
     map_clear(&study.values, NULL);
     map_clear(&study.kins, NULL);
+    map_clear(&study.last_updates, NULL);
     arena_free(&study.scratch);
     if (!succeeded)
         escape_with(&module->escape, error.status, "%s", error.message);

@@ -24,6 +24,7 @@ struct site_facts {
     bool observes;  /* a strong access whose result is used */
     bool is_legacy; /* volatile, or an atomic that states no semantics */
     bool retries;   /* an atomic for which a stale peek does no harm */
+    bool is_mbarrier;
 };
 
 struct kernel_facts {

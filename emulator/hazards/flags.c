@@ -10,7 +10,7 @@
 struct flag {
     struct knowledge *released;
     bool was_observed;
-    /* If it is the grid's barrier. */
+    /* If it is an mbarrier, or the grid's barrier. */
     bool phase;
     struct knowledge *released_by_last_phase;
     /* If it is a lock. */
@@ -80,25 +80,30 @@ void flags_clear(struct map *flags, struct knowledge_pool *pool)
     map_clear(flags, free);
 }
 
-/* A block that is slow to leave the grid's barrier sees others arrive for the next time. That
- * orders them in this run only, so it must get no more than the completed phase, which the top bit
- * tells.
- */
-static bool pass_grid_barrier(const struct passage *passage)
+static bool is_grid_barrier(const struct passage *passage)
 {
     const struct access *access = passage->access;
-    if (access->space != PTX_GLOBAL || access->site->bytes != sizeof(int32_t) ||
-        access->span->start != passage->warp->launch->kernel->module->grid_workspace)
-        return false;
-    int32_t value;
-    memcpy(&value, access_bytes(access, first_lane(passage->lanes)), sizeof value);
-    struct flag *flag = find_or_add(passage, REACH_GRID);
-    if (flag->phase != (value < 0))
+    return access->space == PTX_GLOBAL && access->site->bytes == sizeof(int32_t) &&
+           access->span->start == passage->warp->launch->kernel->module->grid_workspace;
+}
+
+/* A thread that is slow to leave a barrier sees others arrive for the next time. That orders them
+ * in this run only, so it must get no more than the completed phase, which the top bit tells. */
+static void pass_barrier(const struct passage *passage)
+{
+    const struct access *access = passage->access;
+    bool phase = access_bytes(access, first_lane(passage->lanes))[access->site->bytes - 1] >> 7;
+    struct flag *flag =
+        find_or_add(passage, access->space == PTX_GLOBAL ? REACH_GRID : REACH_BLOCK);
+    if (flag->phase != phase)
         knowledge_add(passage->pool, &flag->released_by_last_phase, flag->released);
-    flag->phase = value < 0;
+    flag->phase = phase;
     flag->was_observed = true;
+    /* To arrive at an mbarrier is not to wait for it. */
+    if (access->space == PTX_SHARED && access->site->kind != SITE_LOAD)
+        return;
+    passage->clock->with_news |= passage->lanes;
     clock_learn(passage->pool, passage->clock, passage->lanes, KNOWN, flag->released_by_last_phase);
-    return true;
 }
 
 static void observe(const struct passage *passage, bool needs_fence)
@@ -206,7 +211,9 @@ static void pass(const struct passage *passage, bool is_swap, bool swaps)
         is_unlock = release_locks(passage);
     if (swaps && !is_unlock)
         take_lock(passage, operand_of(passage, 1, first_lane(passage->lanes)));
-    if (!pass_grid_barrier(passage) && (facts->observes || acquires_now))
+    if (facts->is_mbarrier || is_grid_barrier(passage))
+        pass_barrier(passage);
+    else if (facts->observes || acquires_now)
         observe(passage, !acquires_now && (swaps || !facts->is_legacy));
     if (writes)
         publish(passage);

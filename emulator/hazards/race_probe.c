@@ -17,10 +17,10 @@ static void begin_kernel(struct engine_kernel *kernel, const struct probe_states
 
 static void add_written(const struct launch *launch, struct race_launch *own, uint64_t address)
 {
-    const struct device_memory *memory = &launch->kernel->module->memory;
-    struct memory_span span;
-    if (memory->find(memory->context, address, &span))
-        own->written_starts[own->written_count++] = span.start;
+    struct object object;
+    owner_of_address(launch, address, &object);
+    if (object.bytes)
+        own->written_starts[own->written_count++] = object.start;
 }
 
 static bool begin_launch(struct launch *launch, const struct probe_states *states)
