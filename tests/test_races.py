@@ -23,7 +23,7 @@ CASES = [
         (BARRIERS, name, "shared-race")
         for name in (
             "reverse softmax vote half_warps wrong_barrier bytes counter early_total named "
-            "equal_writes discards tree"
+            "equal_writes discards tree in_branch"
         ).split()
     ),
     (BARRIERS, "tiles_unfilled", "shared-race", "tiles-left"),
@@ -32,14 +32,14 @@ CASES = [
     (BARRIERS, "volatile_tail", "volatile-sync"),
     *(
         (BARRIERS, name, "lossy-reduction")
-        for name in ("halving", "halving_maximum", "short_start")
+        for name in ("halving", "halving_maximum", "short_start", "segments")
     ),
     *(
         (FENCES, name, "global-race")
         for name in (
             "total in_place within_block same_output found many_readers through_table "
             "block_atomic narrow_fence volatile_flag acquire last_block swap_loop grid_steps "
-            "told_by_shuffle"
+            "told_by_shuffle checked_maximum queue_total"
         ).split()
     ),
     (FENCES, "volatile_reset", "volatile-sync"),
@@ -48,7 +48,10 @@ CASES = [
     (FENCES, "lock_unfenced", "global-race", "lock"),
     *(
         (UNWRITTEN, name, "uninitialized-shared")
-        for name in ("bins", "tail", "selected", "times_zero", "branch", "address", "through_call")
+        for name in (
+            "bins tail selected times_zero branch address through_call above_constant "
+            "two_conditions difference copy_or_result half_value"
+        ).split()
     ),
     *(
         (UNWRITTEN, name, "uninitialized-global", "increment")
@@ -100,14 +103,16 @@ def test_a_race_names_both_accesses_and_both_threads():
     assert evidence["offset"] == 4 * evidence["other_thread"][0]
     assert finding["message"] == "data race between warps on shared variable `tile`"
     assert finding["fix"] == (
-        f"put __syncthreads() after the write at line {write} and before the read at line {read}"
+        f"put __syncthreads() after the write at line {write} and before the read at line {read}; "
+        "the whole block must reach it, so keep it out of any `if` or loop that only some threads "
+        "run"
     )
 
 
 def test_the_barrier_belongs_on_the_side_that_lacks_it():
     write, left, right = (line_of(BARRIERS, f"tiles-{end}") for end in ("write", "left", "right"))
-    assert only_finding("tiles_unfilled")["fix"] == (
-        f"put __syncthreads() after the write at line {write} and before the read at line {left}"
+    assert only_finding("tiles_unfilled")["fix"].startswith(
+        f"put __syncthreads() after the write at line {write} and before the read at line {left};"
     )
     assert only_finding("tiles_overwritten")["fix"].startswith(
         f"put __syncthreads() after the read at line {right} and before "
@@ -120,7 +125,11 @@ def test_the_barrier_belongs_on_the_side_that_lacks_it():
         ("vote", "put __syncwarp() after"),
         ("wrong_barrier", "put __syncthreads() after"),
         ("tree", "at the end of each step"),
+        ("tree", "keep it out of any `if`"),
+        ("in_branch", "keep it out of any `if`"),
+        ("vote", "the whole warp must reach it"),
         ("counter", "atomicAdd"),
+        ("queue_total", "otherwise: update it with an atomic"),
         ("total", "atomicAdd"),
         ("in_place", "does not order blocks"),
         ("block_atomic", "_block suffix"),
@@ -134,6 +143,23 @@ def test_the_barrier_belongs_on_the_side_that_lacks_it():
 )
 def test_the_fix_suits_the_cause(name, advice):
     assert advice in only_finding(name)["fix"]
+
+
+@pytest.mark.parametrize(
+    ("build", "marker"), [("optimised", "read_by_toolkit"), ("debug", "read_by_toolkit-write")]
+)
+def test_a_race_with_a_read_in_the_toolkit_is_still_the_users(build, marker):
+    expected = [("shared-race", "error", line_of(BARRIERS, marker))]
+    assert verdicts(run_case("read_by_toolkit", build=build)) == expected
+    assert verdicts(run_case("read_by_toolkit_mended", build=build)) == []
+
+
+def test_an_mbarrier_orders_only_the_phase_that_has_completed():
+    source = "races/mbarrier.cu"
+    program = nvcc(source, "-lineinfo", "-gencode=arch=compute_80,code=compute_80")
+    expected = [("shared-race", "error", line_of(source, "overwritten"))]
+    assert verdicts(check(program, "overwritten")) == expected
+    assert verdicts(check(program, "overwritten_mended")) == []
 
 
 def test_a_divergent_barrier_hides_the_races_that_follow_from_it():

@@ -31,6 +31,9 @@ enum trace_sharing_defect {
 enum {
     TRACE_RACE_SEQUENCE = 0, /* enum trace_sequence */
     TRACE_RACE_CAUSE,        /* enum trace_race_cause */
+    /* 1 if it repeats a pair the other way round, because the calls that led to its `at` are
+     * unknown. */
+    TRACE_RACE_IS_MIRROR,
 
     TRACE_UNWRITTEN_USE = 0, /* enum trace_unwritten_use */
 

@@ -42,20 +42,40 @@ static bool is_shown(const struct side *a, const struct side *b)
                                             : a->party.thread > b->party.thread;
 }
 
+static struct defect defect_of(const struct request *request, uint32_t kind, uint32_t cause,
+                               uint64_t address, const struct side *at, const struct side *other)
+{
+    return (struct defect){
+        .kind = kind,
+        .at = at->party,
+        .other = other->party,
+        .frame = at->frame,
+        .space = defect_space(request->space),
+        .address = address,
+        .values = {[TRACE_RACE_SEQUENCE] = sequence_of(request, at->site, other->site),
+                   [TRACE_RACE_CAUSE] = cause}};
+}
+
+static bool is_in_callee(const struct engine_kernel *kernel, const struct site *site)
+{
+    const struct ptx_function *body = &kernel->symbol->function;
+    return site->statement->number - body->statements->number >= body->statement_count;
+}
+
+/* The history keeps no calls. With -G the older access may lie in a toolkit function, where only
+ * they could name the user's line, so the report then needs the pair from its other side too. */
 static void note(const struct request *request, uint32_t kind, uint32_t cause, uint64_t address,
                  struct side a, struct side b)
 {
+    const struct launch *launch = request->warp->launch;
     const struct side *at = is_shown(&a, &b) ? &a : &b, *other = at == &a ? &b : &a;
-    defect_note(request->warp->launch,
-                &(struct defect){
-                    .kind = kind,
-                    .at = at->party,
-                    .other = other->party,
-                    .frame = at->frame,
-                    .space = defect_space(request->space),
-                    .address = address,
-                    .values = {[TRACE_RACE_SEQUENCE] = sequence_of(request, at->site, other->site),
-                               [TRACE_RACE_CAUSE] = cause}});
+    struct defect defect = defect_of(request, kind, cause, address, at, other);
+    defect_note(launch, &defect);
+    if (at->frame || !is_in_callee(launch->kernel, at->site))
+        return;
+    defect = defect_of(request, kind, cause, address, other, at);
+    defect.values[TRACE_RACE_IS_MIRROR] = 1;
+    defect_note(launch, &defect);
 }
 
 void race_report(const struct request *request, uint32_t kind, uint32_t cause, uint64_t address,

@@ -18,11 +18,6 @@ static const char *threads_of(enum trace_distance distance)
                                           : "lanes";
 }
 
-static const char *barrier_of(const struct race_group *group)
-{
-    return group->distance == TRACE_SAME_WARP ? "__syncwarp()" : "__syncthreads()";
-}
-
 static const char *access_name(struct report *report, const struct defect *pair, bool is_at,
                                const struct race_group *group)
 {
@@ -48,7 +43,8 @@ static const char *place_barrier(struct report *report, const struct race_group 
     const struct defect *first = NULL, *second = NULL;
     for (size_t i = 0; i < group->pairs.count; i++) {
         const struct defect *pair = group->pairs.items[i];
-        if (!(pair->record.values[TRACE_RACE_SEQUENCE] & direction) ||
+        bool is_comparable = !pair->at.line == !pair->other.line;
+        if (!(pair->record.values[TRACE_RACE_SEQUENCE] & direction) || !is_comparable ||
             same_line(&pair->at, &pair->other))
             continue;
         uint64_t from = position_of(pair, at_leads), to = position_of(pair, !at_leads);
@@ -81,60 +77,50 @@ static bool shares_an_address(const struct race_group *group)
     return false;
 }
 
-static const char *advise_barrier(struct report *report, const struct race_group *group)
+static bool loops_back(const struct race_group *group)
+{
+    for (size_t i = 0; i < group->pairs.count; i++)
+        if (group->pairs.items[i]->record.values[TRACE_RACE_SEQUENCE] & TRACE_OTHER_LEADS)
+            return true;
+    return false;
+}
+
+static const char *where_barrier_belongs(struct report *report, const struct race_group *group)
 {
     const struct defect *example = group->example;
-    const char *barrier = barrier_of(group);
     const char *before = place_barrier(report, group, TRACE_OTHER_LEADS);
     const char *after = place_barrier(report, group, TRACE_AT_LEADS);
     if (before && after)
-        return report_format(report, "put %s %s, and another %s", barrier, before, after);
+        return report_format(report, "%s, and another %s", before, after);
     if (before || after)
-        return report_format(report, "put %s %s", barrier, before ? before : after);
-    uint64_t sequence = 0;
-    for (size_t i = 0; i < group->pairs.count; i++)
-        sequence |= group->pairs.items[i]->record.values[TRACE_RACE_SEQUENCE];
+        return before ? before : after;
     if (!same_line(&example->at, &example->other))
-        return report_format(report, "put %s between %s and %s, where all the threads reach it",
-                             barrier, access_name(report, example, false, group),
+        return report_format(report, "between %s and %s",
+                             access_name(report, example, false, group),
                              access_name(report, example, true, group));
-    if (sequence & TRACE_OTHER_LEADS)
-        return report_format(
-            report,
-            "put %s at the end of each step, outside any `if`; if one step overwrites what it also "
-            "reads, another belongs between the read and the write",
-            barrier);
-    return report_format(
-        report, "split this line: read into a local variable, call %s outside any `if`, then write",
-        barrier);
+    if (is_in_toolkit(example))
+        return "between this call and any other that uses the same storage";
+    if (loops_back(group))
+        return "at the end of each step, and if a step overwrites what it also reads, between that "
+               "read and the write too";
+    return "between this line's read and its write, keeping the value in a local variable";
 }
 
-static const char *advise(struct report *report, const struct race_group *group)
+/* The accesses often lie in a branch, where a barrier would be a new bug. */
+static const char *advise_barrier(struct report *report, const struct race_group *group)
 {
-    const struct trace_defect *record = &group->example->record;
-    if (group->kind == TRACE_DEFECT_EQUAL_WRITES)
-        return "nothing, while the values are equal; one thread could write it alone";
-    if (record->values[TRACE_RACE_CAUSE] == TRACE_RACE_NARROW_ATOMIC)
-        return "an atomic with block scope is not atomic for other blocks; drop its _block suffix, "
-               "or use cuda::thread_scope_device";
-    const char *fence =
-        group->distance == TRACE_SAME_GRID ? "__threadfence()" : "__threadfence_block()";
-    if (record->values[TRACE_RACE_CAUSE] == TRACE_RACE_UNFENCED_ACQUIRE)
-        return report_format(report,
-                             "put %s right after taking the lock or seeing the flag, or use "
-                             "cuda::memory_order_acquire there",
-                             fence);
-    if (record->values[TRACE_RACE_CAUSE] == TRACE_RACE_UNFENCED_RELEASE)
-        return report_format(
-            report,
-            "a flag, counter or lock orders only what a fence precedes: put %s after the last "
-            "access to the data, before setting the flag or unlocking with an atomic%s",
-            fence,
-            group->distance == TRACE_SAME_GRID
-                ? "; __threadfence_block() does not reach other blocks"
-                : "");
+    bool is_warp = group->distance == TRACE_SAME_WARP;
+    return report_format(report,
+                         "put %s %s; the whole %s must reach it, so keep it out of any `if` or "
+                         "loop that only some threads run",
+                         is_warp ? "__syncwarp()" : "__syncthreads()",
+                         where_barrier_belongs(report, group), is_warp ? "warp" : "block");
+}
+
+static const char *advise_without_flags(struct report *report, const struct race_group *group)
+{
     if (shares_an_address(group) && same_line(&group->example->at, &group->example->other))
-        return record->at.access == TRACE_ACCESS_READ
+        return group->example->record.at.access == TRACE_ACCESS_READ
                    ? "update it with an atomic such as atomicAdd, or give each thread its own "
                      "element"
                    : "let one thread write it, or give each thread its own element";
@@ -142,6 +128,34 @@ static const char *advise(struct report *report, const struct race_group *group)
         return "__syncthreads() does not order blocks; read and write different buffers, split the "
                "kernel in two, or synchronise the grid";
     return advise_barrier(report, group);
+}
+
+static const char *advise(struct report *report, const struct race_group *group)
+{
+    if (group->kind == TRACE_DEFECT_EQUAL_WRITES)
+        return "nothing, while the values are equal; one thread could write it alone";
+    bool is_grid = group->distance == TRACE_SAME_GRID;
+    const char *fence = is_grid ? "__threadfence()" : "__threadfence_block()";
+    switch (group->example->record.values[TRACE_RACE_CAUSE]) {
+    case TRACE_RACE_NARROW_ATOMIC:
+        return "an atomic with block scope is not atomic for other blocks; drop its _block suffix, "
+               "or use cuda::thread_scope_device";
+    case TRACE_RACE_UNFENCED_ACQUIRE:
+        return report_format(report,
+                             "put %s right after taking the lock or seeing the flag, or use "
+                             "cuda::memory_order_acquire there",
+                             fence);
+    case TRACE_RACE_UNFENCED_RELEASE:
+        /* The atomic that the thread read may have nothing to do with this data. */
+        return report_format(
+            report,
+            "if a flag, counter or lock is meant to order the two, put %s after the last access to "
+            "the data, before setting the flag or unlocking with an atomic%s; otherwise: %s",
+            fence, is_grid ? " (__threadfence_block() does not reach other blocks)" : "",
+            advise_without_flags(report, group));
+    default:
+        return advise_without_flags(report, group);
+    }
 }
 
 static const char *headline(struct report *report, const struct race_group *group)

@@ -22,6 +22,11 @@ static uint64_t kind_of(const struct defect *pair)
     return pair->record.kind - distance_of(pair);
 }
 
+static bool is_mirror(const struct defect *pair)
+{
+    return pair->record.values[TRACE_RACE_IS_MIRROR];
+}
+
 static bool is_same_location(const struct location *a, const struct location *b)
 {
     return a && b && a->file && b->file && a->line == b->line && strcmp(a->file, b->file) == 0;
@@ -113,6 +118,7 @@ static int by_merit(const void *left, const void *right)
     const uint64_t keys[][2] = {
         {kind_of(a), kind_of(b)},
         {!a->at.line, !b->at.line},
+        {is_mirror(a), is_mirror(b)},
         {a->record.at.access != TRACE_ACCESS_READ, b->record.at.access != TRACE_ACCESS_READ},
         {line_number(&a->at), line_number(&b->at)},
         {distance_of(b), distance_of(a)},
@@ -201,20 +207,23 @@ static void report_group(struct check *check, const struct race_group *group,
                          enum severity severity)
 {
     struct defect whole = *group->example;
-    for (size_t i = 1; i < group->pairs.count; i++)
-        whole.record.count += group->pairs.items[i]->record.count;
+    whole.record.count = 0;
+    for (size_t i = 0; i < group->pairs.count; i++)
+        if (!is_mirror(group->pairs.items[i]))
+            whole.record.count += group->pairs.items[i]->record.count;
     struct finding *finding =
         finding_of_defect(check, &whole, severity, label_of(&whole.record.other));
     if (finding)
         describe_race(check->report, finding, group);
 }
 
-/* The toolkit's own code makes harmless races on purpose, and the user cannot change it. */
-static bool is_in_toolkit(const struct defect *pair)
+bool is_in_toolkit(const struct defect *pair)
 {
     return is_toolkit_code(&pair->at) && is_toolkit_code(&pair->other);
 }
 
+/* Equal writes and volatile flags in the toolkit's code are left out: it makes them on purpose, and
+ * the user cannot change it. */
 void judge_races(struct check *check, enum trace_space space)
 {
     group_list groups = groups_of(check->process);

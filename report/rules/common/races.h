@@ -26,6 +26,8 @@ static inline unsigned line_number(const struct kernel_site *site)
     return site->line ? site->line->line : UINT_MAX;
 }
 
+/* Whether both accesses lie in the toolkit's headers. */
+bool is_in_toolkit(const struct defect *pair);
 bool same_line(const struct kernel_site *a, const struct kernel_site *b);
 /* "line 12" or "tile.cuh:12", as seen from `from`; NULL without line information. */
 const char *line_name(struct report *report, const struct kernel_site *site,

@@ -1,5 +1,7 @@
 // Races that a barrier mends, and reductions.
 
+#include <cuda_fp16.h>
+
 __global__ void reverse(int *data, bool mended)
 {
     __shared__ int tile[128];
@@ -281,3 +283,44 @@ __global__ void short_start(int *data, bool mended)
         data[blockIdx.x] = sum;
 }
 KERNEL_CASES(short_start, 1, 192)
+
+// Each warp of a block of three reduces its own segment, and keeps the sum in a register.
+__global__ void segments(int *data, bool mended)
+{
+    __shared__ int sums[96];
+    int t = threadIdx.x, width = mended ? 32 : 96, sum = sums[t] = t + 1;
+    __syncthreads();
+    for (int stride = width / 2; stride > 0; stride /= 2) {
+        if (t % width < stride)
+            sums[t] = sum += sums[t + stride]; // @segments
+        __syncthreads();
+    }
+    if (t % width == 0)
+        data[t] = sum;
+}
+KERNEL_CASES(segments, 1, 96)
+
+// Both accesses lie in a branch that half of the block takes.
+__global__ void in_branch(int *data, bool mended)
+{
+    __shared__ int slots[64];
+    if (threadIdx.x < 64) {
+        slots[threadIdx.x] = threadIdx.x;
+        data[threadIdx.x] = slots[threadIdx.x ^ (mended ? 0 : 32)]; // @in_branch
+    }
+}
+KERNEL_CASES(in_branch, 1, 128)
+
+// With -G, only a function of the toolkit reads the element.
+__global__ void read_by_toolkit(int *data, bool mended)
+{
+    __shared__ __half values[32];
+    values[threadIdx.x] = __half(1.f);
+    __syncthreads();
+    data[threadIdx.x] = float(values[0]); // @read_by_toolkit
+    if (mended)
+        __syncthreads();
+    if (threadIdx.x == 0)
+        *(short *)values = 0; // @read_by_toolkit-write
+}
+KERNEL_CASES(read_by_toolkit, 1, 32)

@@ -260,3 +260,22 @@ __global__ void heap(int *data, bool)
     free((void *)own);
 }
 KERNEL_CASES(heap, 4, 64)
+
+// The plain read spares most threads the atomic. One that comes after it wants the final value.
+__global__ void checked_maximum(int *data, bool mended)
+{
+    int bin = threadIdx.x % 8, value = threadIdx.x;
+    if (data[bin] < value)
+        atomicMax(&data[bin], value);
+    if (!mended)
+        data[64 + blockIdx.x * blockDim.x + threadIdx.x] = data[bin]; // @checked_maximum
+}
+KERNEL_CASES(checked_maximum, 2, 64)
+
+// The counter hands out slots, and is not meant to guard the total.
+__global__ void queue_total(int *data, bool mended)
+{
+    int slot = atomicAdd(data, 1);
+    data[mended ? 1 + slot : 1] += slot; // @queue_total
+}
+KERNEL_CASES(queue_total, 2, 64)

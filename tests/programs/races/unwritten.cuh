@@ -79,6 +79,68 @@ __global__ void address(int *data, bool mended)
 }
 KERNEL_CASES(address, 1, 64)
 
+// Element 0 is written, and the others only in the twin.
+__device__ void fill_some(int *values, bool mended)
+{
+    if (threadIdx.x == 0 || mended)
+        values[threadIdx.x] = 0;
+    __syncthreads();
+}
+
+// The decoder swaps the operands of `>`, so the constant comes first. Few values are this large.
+__global__ void above_constant(int *data, bool mended)
+{
+    __shared__ int values[64];
+    fill_some(values, mended);
+    if (values[threadIdx.x] > 0x7ffffff0) // @above_constant
+        atomicAdd(data, 1);
+}
+KERNEL_CASES(above_constant, 1, 64)
+
+__global__ void two_conditions(int *data, bool mended)
+{
+    __shared__ int values[64];
+    fill_some(values, mended);
+    float value = __int_as_float(values[threadIdx.x]); // @two_conditions
+    if (value > 1 && value < 10)
+        atomicAdd(data, 1);
+}
+KERNEL_CASES(two_conditions, 1, 64)
+
+__global__ void difference(int *data, bool mended)
+{
+    __shared__ int values[64];
+    fill_some(values, mended);
+    if (threadIdx.x < 62)
+        data[threadIdx.x] = values[threadIdx.x + 2] - values[threadIdx.x + 1]; // @difference
+}
+KERNEL_CASES(difference, 1, 64)
+
+// A selection between a copy of padding and something computed from it.
+__global__ void copy_or_result(int *data, bool mended)
+{
+    __shared__ int values[64];
+    fill_some(values, false);
+    int value = values[threadIdx.x], kept; // @copy_or_result
+    asm("{.reg .pred p; setp.ne.s32 p, %3, 0; selp.s32 %0, %1, %2, p;}"
+        : "=r"(kept)
+        : "r"(value), "r"(value * 3), "r"(int(mended)));
+    asm("{.reg .pred p; setp.eq.s32 p, %3, 0; selp.s32 %0, %1, %2, p;}"
+        : "=r"(data[64 + threadIdx.x])
+        : "r"(value * 3), "r"(value), "r"(int(blockDim.x)));
+    data[threadIdx.x] = kept;
+}
+KERNEL_CASES(copy_or_result, 1, 64)
+
+// With -G, only a function of the toolkit reads the element.
+__global__ void half_value(int *data, bool mended)
+{
+    __shared__ int values[64];
+    fill_some(values, mended);
+    ((float *)data)[threadIdx.x] = ((__half *)values)[threadIdx.x]; // @half_value
+}
+KERNEL_CASES(half_value, 1, 64)
+
 __device__ __noinline__ int doubled(int value)
 {
     return 2 * value + 1;
