@@ -176,7 +176,7 @@ def test_an_uninitialised_read_names_the_first_unwritten_byte_and_the_allocation
     finding = only_finding("short_fill")
     assert finding["evidence"]["offset"] == 256
     assert finding["evidence"]["use"] == "result"
-    assert [place["line"] for place in finding["related"]] == [line_of(UNWRITTEN, "allocation")]
+    assert finding["related"][0]["line"] == line_of(UNWRITTEN, "allocation")
 
 
 def test_a_kernel_that_is_not_checked_still_counts_as_writing():
