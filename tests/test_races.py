@@ -32,7 +32,7 @@ CASES = [
     (BARRIERS, "volatile_tail", "volatile-sync"),
     *(
         (BARRIERS, name, "lossy-reduction")
-        for name in ("halving", "halving_maximum", "short_start", "segments")
+        for name in ("halving", "halving_maximum", "short_start", "segments", "padded_maximum")
     ),
     *(
         (FENCES, name, "global-race")

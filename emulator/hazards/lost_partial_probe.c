@@ -102,19 +102,28 @@ static void release(struct block *block, const struct probe_states *states, uint
     ((struct reductions *)states->block)->phase++;
 }
 
+/* Shorter arrays are padded with 0 for a sum, and for a minimum or maximum with an extreme such as
+ * -FLT_MAX, -1e30f, INFINITY or INT_MIN. */
+static bool is_neutral(const unsigned char *element, size_t size)
+{
+    static const unsigned char zeros[MAX_ACCESS_BYTES];
+    const uint32_t sign = 1U << 31, least_extreme = 0x60000000;
+    uint32_t top;
+    memcpy(&top, element + size - sizeof top, sizeof top);
+    return memcmp(element, zeros, size) == 0 || top == sign || (top & ~sign) >= least_extreme;
+}
+
 /* The step leaves out element 2 * stride. Its writer may have read it up to phase `since`, in order
  * to update it. */
 static void check_step(const struct warp *warp, struct reductions *own, const struct chain *step,
                        uint32_t since)
 {
-    static const unsigned char zeros[MAX_ACCESS_BYTES];
     uint32_t size = step->site->bytes, address = step->start + 2 * step->stride * size;
     if (address + size > warp->launch->shared_bytes ||
         2 * step->stride >= warp->launch->request->block[0])
         return;
     struct word *word = &own->words[address / WORD_BYTES];
-    /* Before the first step, a zero may be the padding of a shorter array. */
-    bool is_padding = !since && memcmp(warp->block->shared_span.bytes + address, zeros, size) == 0;
+    bool is_padding = !since && is_neutral(warp->block->shared_span.bytes + address, size);
     if (word->written_at && word->writer == step->thread + 2 * step->stride && !is_padding &&
         !word->is_read_by_another && word->read_by_writer_in <= since) {
         word->passed_at = step->site;

@@ -284,6 +284,23 @@ __global__ void short_start(int *data, bool mended)
 }
 KERNEL_CASES(short_start, 1, 192)
 
+// Only the first 64 elements are reduced. In the twin, the rest is padding.
+__global__ void padded_maximum(int *data, bool mended)
+{
+    __shared__ float values[96];
+    int t = threadIdx.x;
+    values[t] = t < 50 || !mended ? t : -1e30f;
+    __syncthreads();
+    for (int stride = 32; stride > 0; stride /= 2) {
+        if (t < stride)
+            values[t] = fmaxf(values[t], values[t + stride]); // @padded_maximum
+        __syncthreads();
+    }
+    if (t == 0)
+        data[0] = values[0];
+}
+KERNEL_CASES(padded_maximum, 1, 96)
+
 // Each warp of a block of three reduces its own segment, and keeps the sum in a register.
 __global__ void segments(int *data, bool mended)
 {
