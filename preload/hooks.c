@@ -18,6 +18,7 @@ enum role {
     REGISTERS_KERNEL,
     FINDS_KERNEL,
     REGISTERS_VARIABLE,
+    REGISTERS_MANAGED_VARIABLE,
     FORGETS_MODULE,
 };
 
@@ -36,6 +37,8 @@ static enum role role_of(const char *name)
         return FINDS_KERNEL;
     if (strcmp(name, "__cudaRegisterVar") == 0)
         return REGISTERS_VARIABLE;
+    if (strcmp(name, "__cudaRegisterManagedVar") == 0)
+        return REGISTERS_MANAGED_VARIABLE;
     if (strcmp(name, "__cudaUnregisterFatBinary") == 0)
         return FORGETS_MODULE;
     return call_is_set_up(name) ? SET_UP : RECORDED;
@@ -62,20 +65,27 @@ static uint64_t pass_on(const struct hook *hook, const struct arguments *argumen
     return machine_call(hook->target, arguments);
 }
 
+/* The toolkit's crt/ headers declare these calls. */
+static void follow_set_up(enum role role, void *const *arguments, uint64_t result)
+{
+    if (role == REGISTERS_KERNEL)
+        kernels_register(arguments[1], arguments[3]);
+    else if (role == FINDS_KERNEL && (uint32_t)result == 0)
+        kernels_alias(*(void **)arguments[0], arguments[1]);
+    else if (role == REGISTERS_VARIABLE)
+        variables_register(arguments[0], arguments[1], (size_t)arguments[5], arguments[3]);
+    else if (role == REGISTERS_MANAGED_VARIABLE)
+        variables_register_managed(arguments[0], arguments[1], (size_t)arguments[5]);
+    else if (role == FORGETS_MODULE)
+        variables_forget(arguments[0]);
+}
+
 static uint64_t entered(struct patch *patch, const struct arguments *arguments)
 {
     const struct hook *hook = (const struct hook *)patch;
     if (hook->role != RECORDED) {
         uint64_t result = pass_on(hook, arguments);
-        void *const *pointers = (void *const *)arguments->registers;
-        if (hook->role == REGISTERS_KERNEL)
-            kernels_register(pointers[1], pointers[3]);
-        else if (hook->role == FINDS_KERNEL && (uint32_t)result == 0)
-            kernels_alias(*(void **)pointers[0], pointers[1]);
-        else if (hook->role == REGISTERS_VARIABLE)
-            variables_register(pointers[0], pointers[1], (size_t)pointers[5], pointers[3]);
-        else if (hook->role == FORGETS_MODULE)
-            variables_forget(pointers[0]);
+        follow_set_up(hook->role, (void *const *)arguments->registers, result);
         return result;
     }
     /* NVIDIA's entry points call one another. The CPU device's do not, so a call inside one of

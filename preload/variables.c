@@ -1,6 +1,7 @@
 #include "preload/variables.h"
 
 #include <search.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 #include "preload/registry_lock.h"
@@ -11,6 +12,13 @@ struct variable {
     const char *name;
     struct variable *next_in_module;
 };
+
+static struct managed_variable {
+    const void *module;
+    void *const *holder;
+    uint64_t size;
+    struct managed_variable *next;
+} * managed_variables;
 
 static void *tree;
 static struct map by_module;
@@ -41,9 +49,33 @@ void variables_register(const void *module, const void *shadow, size_t size, con
     registry_unlock();
 }
 
+void variables_register_managed(const void *module, void *const *holder, size_t size)
+{
+    struct managed_variable *variable = malloc(sizeof *variable);
+    if (!variable)
+        return;
+    registry_lock();
+    *variable = (struct managed_variable){module, holder, size, managed_variables};
+    managed_variables = variable;
+    registry_unlock();
+}
+
+static void forget_managed(const void *module)
+{
+    for (struct managed_variable **link = &managed_variables, *variable; (variable = *link);) {
+        if (variable->module == module) {
+            *link = variable->next;
+            free(variable);
+        } else {
+            link = &variable->next;
+        }
+    }
+}
+
 void variables_forget(const void *module)
 {
     registry_lock();
+    forget_managed(module);
     const struct map_entry *first = map_find(&by_module, &module, sizeof module);
     for (struct variable *variable = first ? first->pointer : NULL, *next; variable;
          variable = next) {
@@ -65,6 +97,14 @@ static const char *find_on_side(struct trace_call *call, uint64_t address, unsig
     return (*node)->name;
 }
 
+static bool is_managed(uint64_t address)
+{
+    for (const struct managed_variable *each = managed_variables; each; each = each->next)
+        if (*each->holder && address - (uintptr_t)*each->holder < each->size)
+            return true;
+    return false;
+}
+
 const char *variables_find(struct trace_call *call)
 {
     if (call->operation != TRACE_OP_COPY && call->operation != TRACE_OP_FILL)
@@ -72,6 +112,8 @@ const char *variables_find(struct trace_call *call)
     registry_lock();
     const char *to = find_on_side(call, call->object, TRACE_CALL_TO_VARIABLE);
     const char *from = find_on_side(call, call->source, TRACE_CALL_FROM_VARIABLE);
+    call->flags |= (is_managed(call->object) ? TRACE_CALL_TO_MANAGED_VARIABLE : 0) |
+                   (is_managed(call->source) ? TRACE_CALL_FROM_MANAGED_VARIABLE : 0);
     registry_unlock();
     return to ? to : from;
 }

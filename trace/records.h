@@ -156,7 +156,9 @@ enum trace_call_flag {
     TRACE_CALL_TO_ARRAY = 1 << 7,    /* object is an array's handle, not an address */
     TRACE_CALL_FROM_ARRAY = 1 << 8,  /* likewise source */
     TRACE_CALL_TO_VARIABLE = 1 << 9, /* object lies in the host's shadow of a device variable */
-    TRACE_CALL_FROM_VARIABLE = 1 << 10, /* likewise source */
+    TRACE_CALL_FROM_VARIABLE = 1 << 10,         /* likewise source */
+    TRACE_CALL_TO_MANAGED_VARIABLE = 1 << 11,   /* object lies in a __managed__ variable */
+    TRACE_CALL_FROM_MANAGED_VARIABLE = 1 << 12, /* likewise source */
 };
 
 enum trace_memory {

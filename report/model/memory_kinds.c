@@ -1,6 +1,12 @@
 /* What kind of memory an address is, and so which way a copy goes. */
 #include "report/model/objects.h"
 
+enum {
+    TO_DEVICE_FLAGS = TRACE_CALL_TO_ARRAY | TRACE_CALL_TO_VARIABLE | TRACE_CALL_TO_MANAGED_VARIABLE,
+    FROM_DEVICE_FLAGS =
+        TRACE_CALL_FROM_ARRAY | TRACE_CALL_FROM_VARIABLE | TRACE_CALL_FROM_MANAGED_VARIABLE,
+};
+
 static const struct memory_kind {
     const char *name;
     const char *runtime_free, *driver_free;
@@ -37,10 +43,8 @@ enum trace_direction objects_direction(const struct objects *objects, const stru
 {
     if (copy->direction < TRACE_DIRECTION_BY_ADDRESS)
         return (enum trace_direction)copy->direction;
-    bool to_device = copy->flags & (TRACE_CALL_TO_ARRAY | TRACE_CALL_TO_VARIABLE) ||
-                     is_on_device(objects, copy->object);
-    bool from_device = copy->flags & (TRACE_CALL_FROM_ARRAY | TRACE_CALL_FROM_VARIABLE) ||
-                       is_on_device(objects, copy->source);
+    bool to_device = copy->flags & TO_DEVICE_FLAGS || is_on_device(objects, copy->object);
+    bool from_device = copy->flags & FROM_DEVICE_FLAGS || is_on_device(objects, copy->source);
     if (to_device)
         return from_device ? TRACE_DEVICE_TO_DEVICE : TRACE_HOST_TO_DEVICE;
     /* The source may be a variable or a pool that no call allocated. */
@@ -52,6 +56,9 @@ bool objects_is_pageable(const struct objects *objects, const struct call *trans
     const struct trace_call *copy = transfer->record;
     if (copy->direction == TRACE_DIRECTION_BY_ADDRESS && objects->has_unseen_memory)
         return false;
-    uint64_t host = transfer->direction == TRACE_HOST_TO_DEVICE ? copy->source : copy->object;
-    return host && !objects_live_memory_at(objects, host);
+    bool uploads = transfer->direction == TRACE_HOST_TO_DEVICE;
+    uint64_t host = uploads ? copy->source : copy->object;
+    bool is_managed =
+        copy->flags & (uploads ? TRACE_CALL_FROM_MANAGED_VARIABLE : TRACE_CALL_TO_MANAGED_VARIABLE);
+    return host && !is_managed && !objects_live_memory_at(objects, host);
 }

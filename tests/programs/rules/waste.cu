@@ -231,6 +231,17 @@ CASE(async_copies_with_pageable_memory)
     CHECK(cudaStreamSynchronize(stream));
 }
 
+__managed__ float managed_results[64];
+
+CASE(async_copies_into_a_managed_variable)
+{
+    Buffer buffer(MEBIBYTE);
+    Stream stream;
+    CHECK(cudaMemcpyAsync(managed_results, buffer.pointer, 16, cudaMemcpyDeviceToHost, stream));
+    CHECK(cudaMemcpyAsync(managed_results + 60, buffer.pointer, 16, cudaMemcpyDefault, stream));
+    CHECK(cudaStreamSynchronize(stream));
+}
+
 CASE(async_copies_that_do_not_block)
 {
     Buffer buffer(MEBIBYTE), other(MEBIBYTE);
