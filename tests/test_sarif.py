@@ -108,3 +108,8 @@ def test_a_checkout_that_was_reached_through_a_link(tmp_path):
     (location,) = json.loads(result.stdout)["runs"][0]["results"][0]["locations"]
     assert location["physicalLocation"]["artifactLocation"]["uri"] == "a.py"
     assert result.stderr.startswith("a.py:1: warning")
+
+
+def test_a_source_root_that_is_no_folder_is_pointed_out(tmp_path):
+    assert "is no folder" in check("true", options=["--source-root", tmp_path / "typo"]).stderr
+    assert "is no folder" not in check("true", options=["--source-root", tmp_path]).stderr

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "report/base/escape.h"
 #include "report/hiding/rule_names.h"
@@ -35,7 +36,13 @@ static bool set_sarif(const struct parser *parser, const char *value)
 
 static bool set_source_root(const struct parser *parser, const char *value)
 {
+    struct stat status;
     parser->options->source_root = value;
+    /* A sealed trace may name a folder of the machine that recorded it. */
+    if (stat(value, &status) != 0 || !S_ISDIR(status.st_mode))
+        complain("%s--source-root: %s is no folder here; only paths that begin with it are made "
+                 "relative",
+                 parser->origin, value);
     return true;
 }
 
