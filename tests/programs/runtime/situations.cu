@@ -131,9 +131,10 @@ static void exit_while_queued()
     nothing<<<1, 1>>>();
 }
 
+// It needs a way out, or the CPU device would soon end it.
 __global__ void count_for_ever(volatile unsigned *count)
 {
-    for (;;)
+    while (*count != ~0U)
         *count = *count + 1;
 }
 
