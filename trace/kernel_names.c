@@ -6,18 +6,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The C++ library is opened on demand and privately: the program may be plain C. */
+typedef char *demangler(const char *name, char *buffer, size_t *size, int *status);
+
+static demangler *_Atomic cxa_demangle;
+static _Atomic bool is_prepared;
+
+/* Privately, since the program may be plain C. Two threads may both do it, to the same effect. */
+void kernel_names_prepare(void)
+{
+    if (is_prepared)
+        return;
+    void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
+    if (library)
+        cxa_demangle = (demangler *)dlsym(library, "__cxa_demangle");
+    dlerror();
+    is_prepared = true;
+}
+
 static char *demangle(const char *name)
 {
     if (strncmp(name, "_Z", 2) != 0)
         return NULL;
-    void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-    if (!library)
-        return NULL;
-    char *(*cxa_demangle)(const char *, char *, size_t *, int *) = dlsym(library, "__cxa_demangle");
-    char *result = cxa_demangle ? cxa_demangle(name, NULL, NULL, NULL) : NULL;
-    dlclose(library);
-    return result;
+    kernel_names_prepare();
+    return cxa_demangle ? cxa_demangle(name, NULL, NULL, NULL) : NULL;
 }
 
 static bool matches(const struct settings *settings, const char *name)

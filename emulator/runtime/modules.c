@@ -221,6 +221,7 @@ void modules_restore_managed(void)
 static void **register_fat_binary(void *wrapper)
 {
     const char *file = device_code_file(wrapper);
+    kernel_names_prepare();
     if (!runtime_lock())
         return NULL;
     struct module *module = calloc(1, sizeof *module + device_count() * sizeof(struct instance));
