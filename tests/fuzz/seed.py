@@ -46,7 +46,7 @@ def ptx(folder):
     compile_to(folder / "small", SEED, "-ptx")
     with tempfile.TemporaryDirectory() as scratch:
         for source in sorted(PROGRAMS.glob("engine/*.cu")):
-            compile_to(Path(scratch) / "all", source, "-ptx", "-arch=sm_90")
+            compile_to(Path(scratch) / "all", source, "-ptx", "-arch=sm_90", "--extended-lambda")
             text = (Path(scratch) / "all").read_text()
             start = r"^(?:\.visible |\.weak )?\.(?:entry|func) "
             head = re.split(start, text, flags=re.MULTILINE)[0][:1500].rpartition("\n")[0]
