@@ -1,6 +1,7 @@
 """`--llm` on run and report, against a stand-in server on loopback."""
 
 import json
+import shutil
 import signal
 import socket
 import ssl
@@ -10,6 +11,7 @@ import time
 import pytest
 from harness import WARPCHECK, check, line_of, nvcc, preload, report, run
 from llm_server import KEY, VARIABLES, Reply, Server, answer
+from marked_cases import PLAIN
 
 SOURCE = "shim/faults.cu"
 PROVIDERS = list(VARIABLES)
@@ -166,6 +168,16 @@ def test_a_dry_run_prints_exactly_what_would_be_sent(provider, ask, server):
     assert shown == {
         k: v for k, v in request.headers.items() if k not in ("host", "content-length")
     }
+
+
+@pytest.mark.parametrize("folder, is_sent", [("mine", True), ("site-packages", False)])
+def test_a_librarys_source_is_not_sent(folder, is_sent, server, tmp_path):
+    (tmp_path / folder).mkdir()
+    program = shutil.copy(nvcc("rules/misuse.cu", *PLAIN), tmp_path / folder)
+    server.replies = [answer("claude", SAID)]
+    check(program, "freed_twice", options=["--llm=claude"], env=server.environment())
+    (request,) = server.requests
+    assert "Related: " in request.raw and ("@first_free" in request.raw) == is_sent
 
 
 def test_findings_go_with_figures_and_source_within_the_budget(ask, server):

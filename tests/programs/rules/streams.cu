@@ -324,6 +324,15 @@ CASE(graph_and_another_stream)
     LAUNCH(consume, b.second, b.data, b.result); // error: stream-race
 }
 
+CASE(other_graphs_order_nothing)
+{
+    Bench b;
+    CHECK(cudaGraphLaunch(b.capture([&] { LAUNCH(produce, b.first, b.data); }), b.third));
+    for (int i = 0; i < 128; i++)
+        CHECK(cudaGraphLaunch(b.capture([&] { LAUNCH(produce, b.first, b.result); }), b.second));
+    LAUNCH(consume, b.second, b.data, b.result); // error: stream-race
+}
+
 CASE(events_of_a_graph_order)
 {
     Bench b;
