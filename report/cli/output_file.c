@@ -95,7 +95,7 @@ static bool check_target(struct arena *arena, const char *path, struct target *t
         return complain("cannot write %s: %s", path, strerror(errno));
     if (target->is_stream)
         return true;
-    if (target->exists && (is_program_or_trace(path)))
+    if (target->exists && is_program_or_trace(path))
         return complain("will not replace %s with a report: it is a program or a trace", path);
     char *temporary;
     int file = create_temporary(arena, target, &temporary);

@@ -172,12 +172,10 @@ const struct rule rule_load_imbalance = {
     .fires = "A few threads keep their blocks waiting, or one block outlasts the rest of the grid; "
              "the finding is at the hottest loop. Or one full wave of long blocks is followed by a "
              "nearly empty one.",
-    .quiet =
-        "The launch is short, its data do not fill a block, or its long blocks are many enough to "
-        "even out. Blocks that touch no "
-        "global memory do not count. If the kernel polls or uses an atomic's result, uneven work "
-        "is "
-        "listed as not checked, since it may depend on the order in which threads run.",
+    .quiet = "The launch is short, its data do not fill a block, or its long blocks are many "
+             "enough to even out. Blocks that touch no global memory do not count. If the kernel "
+             "polls or uses an atomic's result, uneven work is listed as not checked, since it may "
+             "depend on the order in which threads run.",
     .thresholds =
         (const struct threshold[]){
             {LEAST_BUSIEST_WARP, "instructions in the busiest warp, or more"},
