@@ -42,8 +42,8 @@ struct device_memory {
     /* Zeroed memory for a module's variable or the device heap; 0 when there is none. */
     uint64_t (*allocate)(void *context, uint64_t size, uint64_t alignment);
     /* Whose an address is, without counting as a use. The span is the allocation that holds it; for
-     * OWNER_NOBODY, the nearer of those that lie within a page of it, or else zeroed. May be NULL.
-     */
+     * OWNER_NOBODY, the nearer of those that lie within a page of it, or else zeroed. May
+     * be NULL. */
     enum memory_owner (*identify)(void *context, uint64_t address, struct memory_span *span);
 };
 

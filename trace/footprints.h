@@ -45,8 +45,8 @@ bool trace_range_is_sound(const struct trace_range *range);
 bool trace_ranges_meet(const struct trace_range *a, const struct trace_range *b, uint64_t *address);
 
 enum trace_footprint_flag {
-    /* A kernel that used fences or ordered accesses, and so may hand data to another, or take it.
-     */
+    /* A kernel that used fences or ordered accesses, and so may hand data to another, or
+     * take it. */
     TRACE_FOOTPRINT_SIGNALS = 1 << 0,
     TRACE_FOOTPRINT_SIGNALS_HOST = 1 << 1, /* one of those fences reached the host */
     TRACE_FOOTPRINT_ALL_FLAGS = (1 << 2) - 1,

@@ -1,6 +1,6 @@
 /* Runs a warp's paths. The earliest path in the deepest frame goes first, so lanes that have parted
- * meet again at the first stretch that they have in common. A path that spins yields to the rest.
- */
+ * meet again at the first stretch that they have in common. A path that spins yields to
+ * the rest. */
 #include <string.h>
 
 #include "emulator/analysis/dataflow.h"
@@ -186,8 +186,8 @@ const struct ptx_statement *warp_statement(const struct warp *warp)
 void warp_take_turn(struct warp *warp, bool is_fair)
 {
     for (struct path *path; (path = warp->resume_at ? warp->path : choose(warp));) {
-        /* On a GPU, a block's warps all load their starting values before any is far into a loop.
-         */
+        /* On a GPU, a block's warps all load their starting values before any is far into
+         * a loop. */
         if (warp->is_starting && !warp->resume_at && path->at->closes_loop) {
             warp->is_starting = false;
             warp->block->round |= TURN_RAN;

@@ -1,6 +1,6 @@
 /* Which bytes of global memory a launch reads, writes or shares. Each worker sets a bit for each
- * byte, in chunks that exist only where it has been; the end of the launch turns them into ranges.
- */
+ * byte, in chunks that exist only where it has been; the end of the launch turns them
+ * into ranges. */
 #include "emulator/footprint.h"
 
 #include <stdlib.h>

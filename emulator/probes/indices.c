@@ -170,8 +170,8 @@ static bool on_launch_begin(struct launch *launch, const struct probe_states *st
     return fill > 1;
 }
 
-/* The wrong address is a valid one, so it counts only if the right one is in the same allocation.
- */
+/* The wrong address is a valid one, so it counts only if the right one is in the
+ * same allocation. */
 static void on_access(struct warp *warp, const struct probe_states *states,
                       const struct access *access)
 {

@@ -77,8 +77,8 @@ static const struct site *find_site(const struct view *view, struct object *obje
 }
 
 /* With no test, an argument is taken for the size only if that many threads would use the
- * allocation exactly. A row's length cannot be told from its pitch, so only the last axis counts.
- */
+ * allocation exactly. A row's length cannot be told from its pitch, so only the last
+ * axis counts. */
 static double size_untested(const struct view *view, const struct site *site, struct object object,
                             double covered)
 {

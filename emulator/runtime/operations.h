@@ -1,5 +1,5 @@
-/* One piece of work, as a value: it is queued on a stream, or kept in a graph and run many times.
- */
+/* One piece of work, as a value: it is queued on a stream, or kept in a graph and run
+ * many times. */
 #ifndef EMULATOR_RUNTIME_OPERATIONS_H
 #define EMULATOR_RUNTIME_OPERATIONS_H
 

@@ -10,8 +10,8 @@ int rules_command(char **words);
 int audit_command(char **words);
 int doctor_command(char **words);
 
-/* Judges trace files and folders; the list ends with NULL. Complains and returns false on failure.
- */
+/* Judges trace files and folders; the list ends with NULL. Complains and returns false
+ * on failure. */
 bool report_add_traces(struct report *report, struct arena *arena, const char *const *operands);
 
 #endif

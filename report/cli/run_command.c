@@ -129,8 +129,8 @@ static bool prepare(struct run *run)
         return false;
     run->id = new_run_id(run->arena);
     /* AddressSanitizer stops if a library comes before it. The shim waives that too, but not for a
-     * program with default options of its own, as CUDA's need for protect_shadow_gap=0 makes usual.
-     */
+     * program with default options of its own, as CUDA's need for protect_shadow_gap=0
+     * makes usual. */
     if (prepend(run->arena, "LD_PRELOAD", shim) &&
         prepend(run->arena, "ASAN_OPTIONS", "verify_asan_link_order=0") &&
         setenv(OPTIONS_VARIABLE, recording_options(run), true) == 0 &&

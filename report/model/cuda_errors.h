@@ -9,8 +9,8 @@ enum {
     ERROR_NOT_READY = 600,
 };
 
-/* "Not ready" is an answer, and at exit the runtime may be gone before the program's destructors.
- */
+/* "Not ready" is an answer, and at exit the runtime may be gone before the
+ * program's destructors. */
 static inline bool error_is_failure(uint64_t code)
 {
     return code && code != ERROR_NOT_READY && code != ERROR_UNLOADING;

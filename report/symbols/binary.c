@@ -168,8 +168,8 @@ static uint64_t unwind_table(const struct binary *binary)
 }
 
 /* Stripping keeps the unwind table, and with it the bounds of every function. The table holds a
- * count at 8, then sorted pairs (start, entry); an entry holds the start at 8 and the size at 12.
- */
+ * count at 8, then sorted pairs (start, entry); an entry holds the start at 8 and the size
+ * at 12. */
 static struct function *unnamed_function_at(struct binary *binary, uint64_t address)
 {
     uint64_t table = unwind_table(binary);

@@ -1,5 +1,5 @@
-/* Questions about source files, answered from the seal or else from the disk. `file` may be NULL.
- */
+/* Questions about source files, answered from the seal or else from the disk. `file` may
+ * be NULL. */
 #ifndef REPORT_SYMBOLS_SOURCES_H
 #define REPORT_SYMBOLS_SOURCES_H
 

@@ -1,5 +1,5 @@
-/* Prints a trace's records as JSON lines, so that tests see what was recorded, not what was judged.
- */
+/* Prints a trace's records as JSON lines, so that tests see what was recorded, not what
+ * was judged. */
 #include <jansson.h>
 #include <stdio.h>
 #include <string.h>

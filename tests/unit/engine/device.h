@@ -1,5 +1,5 @@
-/* A stand-in for the runtime: device memory from the host's heap, and a recorder that keeps counts.
- */
+/* A stand-in for the runtime: device memory from the host's heap, and a recorder that
+ * keeps counts. */
 #ifndef TESTS_UNIT_ENGINE_DEVICE_H
 #define TESTS_UNIT_ENGINE_DEVICE_H
 

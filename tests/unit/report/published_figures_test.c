@@ -231,8 +231,8 @@ static void verdicts_from_exact_ideals(void **state)
         assert_verdict(kernel);
 }
 
-/* Paired lanes halve the ideal, which bytes cannot show: counters miss this one, and lines do not.
- */
+/* Paired lanes halve the ideal, which bytes cannot show: counters miss this one, and lines
+ * do not. */
 static void paired_wide_conflict_needs_the_exact_ideal(void **state)
 {
     (void)state;
