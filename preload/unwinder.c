@@ -3,6 +3,7 @@
 #define UNW_LOCAL_ONLY
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <gnu/lib-names.h>
 #include <libunwind.h>
 #include <stdbool.h>
 #include <string.h>
@@ -65,8 +66,17 @@ static void prepare_stepping(void *library)
         stepping.get_context = FIND(library, unw_tdep_getcontext);
 }
 
+/* A sanitizer wraps this function, and its frame would be taken for the CUDA call's caller. */
+static void prepare_plain_walk(void)
+{
+    void *library = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+    if (library && FIND(library, backtrace))
+        walk = FIND(library, backtrace);
+}
+
 void unwinder_prepare(void)
 {
+    prepare_plain_walk();
     /* Never linked, and never global: libunwind also exports _Unwind_*, and where that replaces
      * libgcc's, C++ destructors are skipped. Without it, glibc's slower unwinder serves. */
     void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL), *first;

@@ -234,7 +234,7 @@ def test_another_preloaded_library_works_too(order, program):
 def test_a_program_built_with_address_sanitizer(start):
     outcome = start(nvcc(SOURCE, "-g", "-Xcompiler=-fsanitize=address"))
     assert (outcome.status, outcome.stdout) == (0, "worked\n")
-    assert outcome.problems() == [*LEAKS, UNCHECKED] and "Sanitizer" not in outcome.stderr
+    assert outcome.problems() == [*LEAKS, UNCHECKED] and "Sanitizer:" not in outcome.stderr
 
 
 def test_a_threaded_program_built_with_thread_sanitizer():
@@ -242,8 +242,10 @@ def test_a_threaded_program_built_with_thread_sanitizer():
     if "FATAL: ThreadSanitizer" in run([program]).stderr:
         pytest.skip("this kernel's address space does not suit ThreadSanitizer")
     outcome = check(program, "threads")
-    assert outcome.status == 0 and "Sanitizer" not in outcome.stderr
-    assert outcome.findings("event-leak")[0]["count"] == 64
+    assert outcome.status == 0 and "Sanitizer:" not in outcome.stderr
+    (leak,) = outcome.findings("event-leak")
+    assert (leak["location"]["line"], leak["count"]) == (line_of(SOURCE, "thread_leak"), 64)
+    assert UNCHECKED in outcome.problems()
 
 
 STATE = "umask; ulimit -a; ls /proc/self/fd; grep -E '^(Sig[BIC]|Threads)' /proc/self/status"

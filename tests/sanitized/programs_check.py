@@ -30,7 +30,7 @@ def test_a_run_is_clean(name, tmp_path):
     options = ["--cpu-threads=4", "--html", tmp_path / "page", "--sarif", tmp_path / "sarif"]
     options += ["--trace-limit=8K"] if "limit" in name else []
     outcome = check(nvcc(source, *DEBUG, *FLAGS), *arguments, options=options, env=ENV)
-    assert "Sanitizer" not in outcome.stderr and "runtime error" not in outcome.stderr, (
+    assert "Sanitizer:" not in outcome.stderr and "runtime error" not in outcome.stderr, (
         outcome.stderr
     )
     assert outcome.status == 0 and outcome.report["run"]["calls"]
