@@ -36,6 +36,11 @@ static bool is_register(const struct ptx_symbol *symbol)
     return symbol && (symbol->kind == PTX_REGISTER || symbol->kind == PTX_REGISTER_RANGE);
 }
 
+static bool is_wide(const struct ptx_symbol *symbol)
+{
+    return symbol->type == PTX_NO_TYPE || symbol->type == PTX_B128;
+}
+
 void reject_wide_register(struct decoder *decoder, const struct ptx_operand *operand)
 {
     if (operand->kind != PTX_NAME)
@@ -44,7 +49,7 @@ void reject_wide_register(struct decoder *decoder, const struct ptx_operand *ope
     const char *name = arena_text(&decoder->scratch, operand->name, strcspn(operand->name, "."));
     uint32_t index;
     const struct ptx_symbol *symbol = find(decoder, name, &index);
-    if (is_register(symbol) && (symbol->type == PTX_NO_TYPE || symbol->type == PTX_B128))
+    if (is_register(symbol) && is_wide(symbol))
         decode_unsupported(decoder, "vector and 128-bit registers");
 }
 
@@ -54,7 +59,7 @@ static slot register_of(struct decoder *decoder, const struct ptx_operand *opera
     uint32_t key[2];
     const struct ptx_symbol *symbol =
         operand->kind == PTX_NAME ? find(decoder, operand->name, &key[1]) : NULL;
-    if (!is_register(symbol) || symbol->type == PTX_NO_TYPE || symbol->type == PTX_B128) {
+    if (!is_register(symbol) || is_wide(symbol)) {
         reject_wide_register(decoder, operand);
         return 0;
     }
