@@ -55,7 +55,7 @@ def test_summary(summarised):
     outcome, _ = summarised
     print(outcome.stderr)
     advice = outcome.report["llm"]
-    assert "error" not in advice and advice["model"] == "small" and "summary" in advice
+    assert "error" not in advice and advice["model"] == "small" and advice["summary"]
     assert "in the words of small" in outcome.stderr and outcome.findings("bank-conflict")
 
 
