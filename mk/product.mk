@@ -27,7 +27,7 @@ $(BUILD)/lib/%.so:
 
 $(BUILD)/bin/warpcheck: $(call objects_in,report) $(BUILD)/obj/trace.a
 	@mkdir -p $(@D)
-	$(CC) -pthread $(LDFLAGS) $^ $(REPORT_LIBS) -ldl -o $@
+	$(CC) -pthread $(JUDGING_FLAGS) $(LDFLAGS) $^ $(REPORT_LIBS) -ldl -o $@
 
 # Lets square roots be vectorised.
 $(BUILD)/obj/emulator/instructions/floating.o: PROJECT_CFLAGS += -fno-math-errno
@@ -42,3 +42,9 @@ SHIM_FLAGS := $(call if_accepted,-flto -ffat-lto-objects -ftls-model=initial-exe
 SHIM_OBJECTS := $(call objects_in,preload) $(patsubst %,$(BUILD)/obj/trace/%.o,map writer)
 $(SHIM_OBJECTS): PROJECT_CFLAGS += $(SHIM_FLAGS)
 $(BUILD)/lib/libwarpcheck.so: LIBS := $(SHIM_FLAGS)
+
+# Likewise for judging every call.
+JUDGING_FLAGS := $(call if_accepted,-flto=auto -ffat-lto-objects -fno-plt -mstringop-strategy=libcall)
+JUDGING_OBJECTS := $(call objects_in,report/base report/model report/pictures report/rules) \
+	$(patsubst %,$(BUILD)/obj/trace/%.o,footprints reader)
+$(JUDGING_OBJECTS): PROJECT_CFLAGS += $(JUDGING_FLAGS)

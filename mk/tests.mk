@@ -4,13 +4,16 @@
 UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/tests/%,$(sort $(wildcard tests/unit/*/*_test.c)))
 TEST_TOOLS := $(patsubst tests/%.c,$(BUILD)/tests/%,$(wildcard tests/tools/*.c))
 
+# Inlining across files again for each of these would take minutes.
+TEST_LDFLAGS = -fno-lto $(LDFLAGS)
+
 # $(1): the folder under tests/unit; $(2): the part of the product; $(3): its libraries
 define unit_tests
 $(BUILD)/tests/unit/$(1)/%_test: $(BUILD)/obj/tests/unit/$(1)/%_test.o \
 		$(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %_test.c,$(wildcard tests/unit/$(1)/*.c))) \
 		$(BUILD)/obj/$(2).a $(BUILD)/obj/trace.a
 	@mkdir -p $$(@D)
-	$$(CC) -pthread $$(LDFLAGS) $$^ $(3) -lcmocka -ldl -o $$@
+	$$(CC) -pthread $$(TEST_LDFLAGS) $$^ $(3) -lcmocka -ldl -o $$@
 endef
 $(eval $(call unit_tests,trace,trace,))
 $(eval $(call unit_tests,engine,emulator,$(EMULATOR_LIBS)))
@@ -20,7 +23,7 @@ $(eval $(call unit_tests,report,report,$(REPORT_LIBS)))
 
 $(BUILD)/tests/tools/%: $(BUILD)/obj/tests/tools/%.o $(BUILD)/obj/report.a $(BUILD)/obj/trace.a
 	@mkdir -p $(@D)
-	$(CC) -pthread $(LDFLAGS) $^ $(REPORT_LIBS) -ldl -o $@
+	$(CC) -pthread $(TEST_LDFLAGS) $^ $(REPORT_LIBS) -ldl -o $@
 
 .SECONDARY:
 

@@ -16,17 +16,11 @@ struct trace_header {
  * by kind and first field, which for a call is its stack, so a steady loop costs a few bytes. */
 #define TRACE_HISTORY_SLOTS 512
 
-struct trace_history {
-    uint64_t fields[TRACE_HISTORY_SLOTS][TRACE_MAX_FIELDS];
-};
-
-static inline uint64_t *trace_history_slot(struct trace_history *history, unsigned kind,
-                                           uint64_t first_field)
+static inline size_t trace_history_slot(unsigned kind, uint64_t first_field)
 {
     /* Calls have half of the slots to themselves. */
     const unsigned half = TRACE_HISTORY_SLOTS / 2;
-    return history
-        ->fields[kind == TRACE_CALL ? first_field % half : half + kind % 32 * 8 + first_field % 8];
+    return kind == TRACE_CALL ? first_field % half : half + kind % 32 * 8 + first_field % 8;
 }
 
 #endif

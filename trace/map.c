@@ -9,7 +9,7 @@ static uint64_t mix(uint64_t hash, uint64_t word)
     return hash ^ (hash >> 32);
 }
 
-static uint64_t hash_bytes(const unsigned char *bytes, size_t size)
+static inline uint64_t hash_bytes(const unsigned char *bytes, size_t size)
 {
     uint64_t hash = size;
     uint64_t word;
@@ -22,13 +22,24 @@ static uint64_t hash_bytes(const unsigned char *bytes, size_t size)
     return mix(hash, word);
 }
 
+/* Most keys are a word or two, for which calling memcmp costs more than comparing. */
+static bool are_equal(const unsigned char *a, const unsigned char *b, size_t size)
+{
+    for (; size >= sizeof(uint64_t); size -= sizeof(uint64_t)) {
+        size_t at = size - sizeof(uint64_t);
+        if (memcmp(a + at, b + at, sizeof(uint64_t)) != 0)
+            return false;
+    }
+    return !size || memcmp(a, b, size) == 0;
+}
+
 /* The link that points to the key's entry, or the NULL that ends its chain. */
-static struct map_entry **link_to(const struct map *map, const void *key, size_t size,
-                                  uint64_t hash)
+static inline struct map_entry **link_to(const struct map *map, const void *key, size_t size,
+                                         uint64_t hash)
 {
     struct map_entry **link = &map->buckets[hash & (map->bucket_count - 1)];
     while (*link && ((*link)->hash != hash || (*link)->key_size != size ||
-                     memcmp((*link)->key, key, size) != 0))
+                     !are_equal((*link)->key, key, size)))
         link = &(*link)->next;
     return link;
 }

@@ -25,7 +25,7 @@ struct trace_reader {
     char **texts;
     size_t text_count;
     size_t text_capacity;
-    struct trace_history history;
+    struct trace_record history[TRACE_HISTORY_SLOTS]; /* decoded in place, and lent to callers */
 };
 
 /* Returns NULL, or why it failed. */
@@ -79,10 +79,13 @@ struct trace_reader *trace_reader_open(const char *path, char *error, size_t err
     return NULL;
 }
 
-static bool get_varint(const unsigned char **in, const unsigned char *end, uint64_t *value)
+static inline bool get_varint(const unsigned char **in, const unsigned char *end, uint64_t *value)
 {
     *value = 0;
-    for (unsigned shift = 0; *in < end && shift < 64; shift += 7) {
+#pragma GCC unroll 10
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        if (*in == end)
+            break;
         unsigned char byte = *(*in)++;
         *value |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80)
@@ -91,49 +94,26 @@ static bool get_varint(const unsigned char **in, const unsigned char *end, uint6
     return false;
 }
 
-static size_t fields_size(unsigned kind)
-{
-    static const size_t sizes[] = {
-        [TRACE_TEXT] = sizeof(struct trace_text),
-        [TRACE_PROCESS] = sizeof(struct trace_process),
-        [TRACE_DEVICE] = sizeof(struct trace_device),
-        [TRACE_MODULE] = sizeof(struct trace_module),
-        [TRACE_STACK] = sizeof(struct trace_stack),
-        [TRACE_CALL] = sizeof(struct trace_call),
-        [TRACE_GAP] = sizeof(struct trace_gap),
-        [TRACE_EXIT] = sizeof(struct trace_exit),
-        [TRACE_PLACE] = sizeof(struct trace_place),
-        [TRACE_CUBIN] = sizeof(struct trace_cubin),
-        [TRACE_KERNEL_COUNTS] = sizeof(struct trace_kernel_counts),
-        [TRACE_SITE_COUNTS] = sizeof(struct trace_site_counts),
-        [TRACE_ACTIVITY] = sizeof(struct trace_activity),
-        [TRACE_MEASURING] = sizeof(struct trace_measuring),
-    };
-    if (kind < sizeof sizes / sizeof *sizes)
-        return sizes[kind];
-    return kind < TRACE_KIND_END ? TRACE_MAX_FIELDS * sizeof(uint64_t) : 0;
-}
-
-static bool decode(struct trace_reader *reader, unsigned kind, const unsigned char *in,
-                   const unsigned char *end, struct trace_record *record)
+/* NULL if it is corrupt. */
+static const struct trace_record *decode(struct trace_reader *reader, unsigned kind,
+                                         const unsigned char *in, const unsigned char *end)
 {
     uint64_t first;
     uint64_t changed;
     if (!get_varint(&in, end, &first) || !get_varint(&in, end, &changed) || changed & 1)
-        return false;
-    uint64_t *fields = trace_history_slot(&reader->history, kind, first);
-    fields[0] = first;
+        return NULL;
+    struct trace_record *record = &reader->history[trace_history_slot(kind, first)];
+    record->fields[0] = first;
     for (; changed; changed &= changed - 1) {
         uint64_t zigzag;
         if (!get_varint(&in, end, &zigzag))
-            return false;
-        fields[__builtin_ctzll(changed)] += zigzag >> 1 ^ (0 - (zigzag & 1));
+            return NULL;
+        record->fields[__builtin_ctzll(changed)] += zigzag >> 1 ^ (0 - (zigzag & 1));
     }
     record->kind = (enum trace_kind)kind;
-    memcpy(record->fields, fields, fields_size(kind));
     record->tail = in;
     record->tail_size = (size_t)(end - in);
-    return true;
+    return record;
 }
 
 static bool keep_text(struct trace_reader *reader, const struct trace_record *record)
@@ -161,7 +141,7 @@ static void release_what_is_read(struct trace_reader *reader)
         madvise(reader->bytes + reader->released, RELEASE_STEP, MADV_DONTNEED);
 }
 
-enum trace_step trace_reader_next(struct trace_reader *reader, struct trace_record *record)
+enum trace_step trace_reader_next(struct trace_reader *reader, const struct trace_record **record)
 {
     const unsigned char *end = reader->bytes + reader->size;
     release_what_is_read(reader);
@@ -175,11 +155,11 @@ enum trace_step trace_reader_next(struct trace_reader *reader, struct trace_reco
             return in == end ? TRACE_STEP_TRUNCATED : TRACE_STEP_CORRUPT;
         if (length > (size_t)(end - in))
             return TRACE_STEP_TRUNCATED;
-        if (!decode(reader, kind, in, in + length, record) ||
-            (kind == TRACE_TEXT && !keep_text(reader, record)))
+        *record = decode(reader, kind, in, in + length);
+        if (!*record || (kind == TRACE_TEXT && !keep_text(reader, *record)))
             return TRACE_STEP_CORRUPT;
         reader->position = (size_t)(in + length - reader->bytes);
-        if (kind != TRACE_TEXT && fields_size(kind))
+        if (kind != TRACE_TEXT && kind < TRACE_KIND_END)
             return TRACE_STEP_RECORD;
     }
 }
@@ -188,7 +168,7 @@ void trace_reader_rewind(struct trace_reader *reader)
 {
     reader->position = sizeof reader->header;
     reader->released = 0;
-    memset(&reader->history, 0, sizeof reader->history);
+    memset(reader->history, 0, sizeof reader->history);
 }
 
 const char *trace_reader_text(const struct trace_reader *reader, uint64_t id)

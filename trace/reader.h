@@ -16,8 +16,9 @@ enum trace_step {
 /* NULL on failure, with a reason in `error` that does not repeat the path. */
 struct trace_reader *trace_reader_open(const char *path, char *error, size_t error_size);
 
-/* Texts, and kinds that this release does not know, are consumed on the way. */
-enum trace_step trace_reader_next(struct trace_reader *reader, struct trace_record *record);
+/* Texts, and kinds that this release does not know, are consumed on the way. The record is good
+ * until the next step or a rewind. */
+enum trace_step trace_reader_next(struct trace_reader *reader, const struct trace_record **record);
 
 /* Starts again from the first record. Texts stay valid. */
 void trace_reader_rewind(struct trace_reader *reader);

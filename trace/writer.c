@@ -27,7 +27,7 @@ struct trace_writer {
     size_t window_size;
     size_t position;
     struct map texts;
-    struct trace_history history;
+    uint64_t history[TRACE_HISTORY_SLOTS][TRACE_MAX_FIELDS];
 };
 
 /* Disk blocks are claimed first: a store into a hole on a full disk is a SIGBUS. */
@@ -135,7 +135,7 @@ bool trace_write(struct trace_writer *writer, enum trace_kind kind, const void *
     unsigned char encoded[(TRACE_MAX_FIELDS + 1) * LONGEST_VARINT];
     const uint64_t *values = fields;
     size_t encoded_size =
-        encode_fields(encoded, trace_history_slot(&writer->history, kind, values[0]), values,
+        encode_fields(encoded, writer->history[trace_history_slot(kind, values[0])], values,
                       fields_size / sizeof *values);
     unsigned char *record = reserve(writer, 1 + LONGEST_VARINT + encoded_size + tail_size);
     if (!record)

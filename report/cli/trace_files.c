@@ -38,11 +38,11 @@ const char *trace_file_run(struct arena *arena, const char *path)
 {
     char error[256];
     struct trace_reader *reader = trace_reader_open(path, error, sizeof error);
-    struct trace_record record;
+    const struct trace_record *record;
     const char *run = NULL;
     if (reader && trace_reader_next(reader, &record) == TRACE_STEP_RECORD &&
-        record.kind == TRACE_PROCESS)
-        run = trace_reader_text(reader, record.process.run);
+        record->kind == TRACE_PROCESS)
+        run = trace_reader_text(reader, record->process.run);
     run = run ? arena_format(arena, "%s", run) : NULL;
     trace_reader_close(reader);
     return run;

@@ -6,17 +6,14 @@
 #include "report/model/coverage.h"
 #include "report/model/cuda_errors.h"
 #include "report/model/folders.h"
-#include "report/model/model.h"
 #include "report/model/past_limit.h"
 #include "report/rules/rule.h"
-
-#define MAX_OPERATIONS 64
 
 struct checks {
     struct check items[MAX_RULES];
     size_t count;
-    rule_set watchers[MAX_OPERATIONS]; /* bit i stands for items[i] */
-    rule_set takers;
+    rule_set watchers[OPERATION_SLOTS]; /* bit i stands for items[i] */
+    rule_set takers[TRACE_KIND_END];
 };
 
 static bool is_work(enum trace_operation operation)
@@ -80,7 +77,7 @@ static void judge_call(struct process *process, struct checks *checks,
     call.site->calls++;
     call.site->queued += call.queues_work;
 
-    rule_set watchers = checks->watchers[operation < MAX_OPERATIONS ? operation : TRACE_OP_OTHER];
+    rule_set watchers = checks->watchers[operation_slot(operation)];
     for (; watchers; watchers &= watchers - 1) {
         struct check *check = &checks->items[__builtin_ctzll(watchers)];
         /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a bit stands for an added check */
@@ -99,7 +96,7 @@ static void take_record(struct process *process, struct checks *checks,
 {
     kernels_add(process, record);
     models_take(process, record);
-    for (rule_set takers = checks->takers; takers; takers &= takers - 1) {
+    for (rule_set takers = checks->takers[record->kind]; takers; takers &= takers - 1) {
         struct check *check = &checks->items[__builtin_ctzll(takers)];
         check->rule->take(check, record);
     }
@@ -110,10 +107,10 @@ static void add_check(struct checks *checks, struct process *process, const stru
     rule_set bit = (rule_set)1 << checks->count;
     checks->items[checks->count++] =
         (struct check){.report = process->report, .rule = rule, .process = process};
-    for (unsigned operation = 0; rule->watch && operation < MAX_OPERATIONS; operation++)
-        if (!rule->watches || rule->watches >> operation & 1)
-            checks->watchers[operation] |= bit;
-    checks->takers |= rule->take ? bit : 0;
+    for (unsigned slot = 0; rule->watch && slot < OPERATION_SLOTS; slot++)
+        checks->watchers[slot] |= interest_covers(rule->watches, slot) ? bit : 0;
+    for (unsigned kind = 0; rule->take && kind < TRACE_KIND_END; kind++)
+        checks->takers[kind] |= interest_covers(rule->takes, kind) ? bit : 0;
 }
 
 static void judge_process(struct process *process)
@@ -127,13 +124,13 @@ static void judge_process(struct process *process)
 
     /* A process that is still running may have written more than the survey checked. */
     trace_reader_rewind(process->reader);
-    struct trace_record record;
+    const struct trace_record *record;
     for (uint64_t left = process->record_count;
          left && trace_reader_next(process->reader, &record) == TRACE_STEP_RECORD; left--) {
-        if (record.kind != TRACE_CALL)
-            take_record(process, &checks, &record);
-        else if (!past_limit_takes(process, &record.call))
-            judge_call(process, &checks, &record.call);
+        if (record->kind != TRACE_CALL)
+            take_record(process, &checks, record);
+        else if (!past_limit_takes(process, &record->call))
+            judge_call(process, &checks, &record->call);
     }
     failures_finish(&process->failures,
                     process->lacks_calls || process->is_cut_short || process->reached_limit);
@@ -164,7 +161,7 @@ static void free_process(struct process *process)
     free(process->sites.items);
     map_clear(&process->sites_by_key, NULL);
     map_clear(&process->loops, NULL);
-    models_free(process);
+    models_free(&process->models);
     timeline_free(&process->timeline);
     failures_free(&process->failures);
     objects_free(&process->objects);
@@ -179,6 +176,7 @@ bool analysis_add_trace(struct report *report, const char *path)
     process.reader = trace_reader_open(path, error, sizeof error);
     if (!process.reader)
         return complain("%s: %s", path, error);
+    models_begin(&process.models);
     process.symbols = folders_symbols(report, path);
     bool is_sound = process.symbols && process_survey(&process);
     if (is_sound)

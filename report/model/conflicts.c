@@ -35,7 +35,7 @@ struct meeting {
 
 struct conflicts *conflicts_of(struct process *process)
 {
-    return &((struct state *)model_state(process, &conflicts_model))->found;
+    return &((struct state *)MODEL_STATE(process, conflicts))->found;
 }
 
 static struct mark mark_of(const struct touch *touch)
@@ -142,7 +142,7 @@ static void compare_node(struct process *process, struct state *state, struct me
 
 static void compare(struct process *process, const struct call *call, struct work work)
 {
-    struct state *state = model_state(process, &conflicts_model);
+    struct state *state = MODEL_STATE(process, conflicts);
     struct meeting meeting = {&process->streams, call->stream};
     bool is_graph = call->site->operation == TRACE_OP_GRAPH_LAUNCH;
     check_losses(state, &meeting);
@@ -246,7 +246,7 @@ static void follow_work(struct process *process, const struct call *call)
 
 static bool has_pending_touches(struct process *process)
 {
-    const struct state *state = model_state(process, &conflicts_model);
+    const struct state *state = MODEL_STATE(process, conflicts);
     return state->latest_touch > process->streams.all_assumed_done;
 }
 
@@ -294,6 +294,8 @@ static void release(void *released)
 
 const struct model conflicts_model = {
     .state_size = sizeof(struct state),
+    .follows = WORK | OPERATION(ALLOCATE) | OPERATION(FREE) | OPERATION(HOST_REGISTER) |
+               OPERATION(HOST_UNREGISTER) | OPERATION(OTHER),
     .follow = follow,
     .release = release,
 };

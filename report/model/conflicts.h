@@ -29,8 +29,6 @@ struct conflicts {
     bool skipped_graph; /* too large to check within */
 };
 
-extern const struct model conflicts_model;
-
 struct conflicts *conflicts_of(struct process *process);
 
 /* The rest is shared by the search across streams and that within a graph. */

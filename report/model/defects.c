@@ -16,8 +16,6 @@ static struct trace_defect defect_in(const struct trace_record *record)
 
 static const char *survey(struct process *process, const struct trace_record *record)
 {
-    if (record->kind != TRACE_DEFECT)
-        return NULL;
     const struct trace_defect defect = defect_in(record);
     if (!trace_reader_text(process->reader, defect.kernel))
         return "a defect names no kernel";
@@ -67,9 +65,7 @@ static void find_allocation(const struct process *process, struct defect *defect
 
 static void take(struct process *process, const struct trace_record *record)
 {
-    if (record->kind != TRACE_DEFECT)
-        return;
-    struct table *defects = model_state(process, &defects_model);
+    struct table *defects = MODEL_STATE(process, defects);
     const struct trace_defect added = defect_in(record);
     if (added.ended_launch)
         kernels_note_fault(process);
@@ -113,11 +109,16 @@ static void release(void *defects)
 }
 
 const struct model defects_model = {
-    .state_size = sizeof(struct table), .survey = survey, .take = take, .release = release};
+    .state_size = sizeof(struct table),
+    .records = RECORD(DEFECT),
+    .survey = survey,
+    .take = take,
+    .release = release,
+};
 
 const struct table *defects_of(struct process *process)
 {
-    return model_state(process, &defects_model);
+    return MODEL_STATE(process, defects);
 }
 
 bool defects_upset_kernel(struct process *process, const char *mangled)

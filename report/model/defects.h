@@ -19,8 +19,6 @@ struct defect {
     size_t index; /* in its process */
 };
 
-extern const struct model defects_model;
-
 /* A table of struct defect, in the order of the trace. */
 const struct table *defects_of(struct process *process);
 

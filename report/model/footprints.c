@@ -78,8 +78,6 @@ static const char *check_graph(const struct process *process, const struct trace
 
 static const char *survey(struct process *process, const struct trace_record *record)
 {
-    if (record->kind != TRACE_FOOTPRINT && record->kind != TRACE_GRAPH_WORK)
-        return NULL;
     struct trace_footprint fields;
     memcpy(&fields, record->fields, sizeof fields);
     bool is_graph = record->kind == TRACE_GRAPH_WORK;
@@ -87,7 +85,7 @@ static const char *survey(struct process *process, const struct trace_record *re
     if (problem || !fields.id || record->tail_size > UINT32_MAX ||
         fields.id > trace_reader_position(process->reader) / 4 + MOST_IDS_AHEAD)
         return problem;
-    struct state *state = model_state(process, &footprints_model);
+    struct state *state = MODEL_STATE(process, footprints);
     while (state->by_id.count <= fields.id)
         LIST_ADD(state->by_id, (struct definition){0});
     state->by_id.items[fields.id] = !is_graph && fields.same_as
@@ -174,7 +172,7 @@ static void add_named_ranges(struct process *process, struct state *state, const
 
 struct work footprints_of(struct process *process, const struct call *call)
 {
-    struct state *state = model_state(process, &footprints_model);
+    struct state *state = MODEL_STATE(process, footprints);
     struct definition seen = definition_of(state, call->record->work);
     enum trace_operation operation = call->site->operation;
     bool is_graph = seen.kind == TRACE_GRAPH_WORK && operation == TRACE_OP_GRAPH_LAUNCH;
@@ -208,6 +206,7 @@ static void release(void *released)
 
 const struct model footprints_model = {
     .state_size = sizeof(struct state),
+    .records = RECORD(FOOTPRINT) | RECORD(GRAPH_WORK),
     .survey = survey,
     .release = release,
 };

@@ -23,8 +23,6 @@ struct work {
     bool is_known; /* false for kernels and graphs on a GPU, and if they never ran */
 };
 
-extern const struct model footprints_model;
-
 /* For a call that succeeded and was not captured. Pageable host memory is left out. */
 struct work footprints_of(struct process *process, const struct call *call);
 

@@ -83,7 +83,7 @@ static void take(struct process *process, const struct trace_record *record)
         return;
     if (record->kind == TRACE_PROCESS) {
         take_process(process, &record->process);
-    } else if (record->kind == TRACE_KERNEL_COUNTS) {
+    } else {
         const char *key[] = {process_text(process, record->kernel_counts.kernel), process->program};
         ranks_add_process(
             table_at(&process->report->ranks_by_kernel, key, sizeof key, sizeof(rank_list)),
@@ -91,7 +91,10 @@ static void take(struct process *process, const struct trace_record *record)
     }
 }
 
-const struct model jobs_model = {.take = take};
+const struct model jobs_model = {
+    .records = RECORD(PROCESS) | RECORD(KERNEL_COUNTS),
+    .take = take,
+};
 
 static void list_missing(struct report *report, struct traced_job *job)
 {

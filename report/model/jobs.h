@@ -5,8 +5,6 @@
 #include "report/model/kernels.h"
 #include "report/model/model.h"
 
-extern const struct model jobs_model;
-
 /* Adds the process's rank, if it has one. */
 void ranks_add_process(rank_list *ranks, const struct process *process);
 

@@ -37,7 +37,9 @@ struct object *memory_index_find(struct memory_index *index, uint64_t address)
     struct object **recent = &index->recent[recent_slot(address, RECENT_ADDRESSES)];
     if (*recent && address - (*recent)->handle < (*recent)->bytes)
         return *recent;
-    const struct object key = {.handle = address, .bytes = 1};
+    struct object key; /* clearing the rest would take as long as the search */
+    key.handle = address;
+    key.bytes = 1;
     struct object **node = tfind(&key, &index->tree, by_range);
     if (!node)
         return NULL;

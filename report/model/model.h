@@ -1,13 +1,16 @@
 /* A model turns one trace's records into state that rules read. It is one file that defines a
- * struct model, and one row in models.c. Models run whichever rules can. */
+ * struct model, and one row in models.h. Models run whichever rules can. */
 #ifndef REPORT_MODEL_MODEL_H
 #define REPORT_MODEL_MODEL_H
 
 #include "report/model/call.h"
+#include "report/model/interests.h"
 
 /* Any of the functions may be NULL. */
 struct model {
-    size_t state_size; /* see model_state() */
+    size_t state_size; /* see MODEL_STATE() */
+    interest records;  /* that it surveys and takes */
+    interest follows;
 
     /* First pass, for each record but calls and activities. Returns NULL, or what is wrong with the
      * record, which makes the trace corrupt. */
@@ -22,14 +25,5 @@ struct model {
 
     void (*release)(void *state); /* what it points to; also after a survey that failed */
 };
-
-/* The model's state for this process; zeroed at first. */
-void *model_state(struct process *process, const struct model *model);
-
-const char *models_survey(struct process *process, const struct trace_record *record);
-void models_take(struct process *process, const struct trace_record *record);
-void models_follow(struct process *process, const struct call *call);
-void models_finish(struct process *process);
-void models_free(struct process *process);
 
 #endif

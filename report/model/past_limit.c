@@ -25,8 +25,6 @@ static struct trace_call_totals totals_of(const struct trace_record *record)
 
 static const char *survey(struct process *process, const struct trace_record *record)
 {
-    if (record->kind != TRACE_CALL_TOTALS)
-        return NULL;
     struct trace_call_totals totals = totals_of(record);
     process->reached_limit = true;
     if (!totals.limit)
@@ -36,10 +34,8 @@ static const char *survey(struct process *process, const struct trace_record *re
 
 static void take(struct process *process, const struct trace_record *record)
 {
-    if (record->kind != TRACE_CALL_TOTALS)
-        return;
     struct trace_call_totals totals = totals_of(record);
-    struct past_limit *past = model_state(process, &past_limit_model);
+    struct past_limit *past = MODEL_STATE(process, past_limit);
     past->limit = totals.limit;
     past->launches = totals.launches;
     if (!totals.calls)
@@ -65,7 +61,7 @@ bool past_limit_takes(struct process *process, const struct trace_call *record)
 {
     if (!process->reached_limit)
         return false;
-    const struct past_limit *past = model_state(process, &past_limit_model);
+    const struct past_limit *past = MODEL_STATE(process, past_limit);
     if (!past->limit)
         return false;
     const struct call call = {
@@ -124,7 +120,7 @@ static void finish(struct process *process)
     if (!process->reached_limit)
         return;
     struct report *report = process->report;
-    struct past_limit *past = model_state(process, &past_limit_model);
+    struct past_limit *past = MODEL_STATE(process, past_limit);
     add_to_summary(process, past);
     report_gap(report,
                report_format(report, "the last %s, except for leaks",
@@ -142,6 +138,7 @@ static void release(void *state)
 
 const struct model past_limit_model = {
     .state_size = sizeof(struct past_limit),
+    .records = RECORD(CALL_TOTALS),
     .survey = survey,
     .take = take,
     .finish = finish,

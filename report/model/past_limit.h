@@ -4,8 +4,6 @@
 
 #include "report/model/model.h"
 
-extern const struct model past_limit_model;
-
 /* Whether the call lies there. If so it has been dealt with, and no rule may see it. */
 bool past_limit_takes(struct process *process, const struct trace_call *record);
 

@@ -3,12 +3,12 @@
 #define REPORT_MODEL_PROCESS_H
 
 #include "report/model/failures.h"
+#include "report/model/models.h"
 #include "report/model/objects.h"
 #include "report/model/streams.h"
 #include "report/model/timeline.h"
 #include "trace/reader.h"
 
-#define MAX_MODELS 16
 #define RECENT_SITES 256
 
 struct stack {
@@ -47,6 +47,7 @@ struct process {
     bool launches_kernels;
     bool has_kernel_counts;
     struct table modules, stacks, places, cubins; /* by id */
+    uint64_t known_stacks[RECENT_SITES];          /* ids that calls have named lately */
     struct timeline timeline;
 
     /* As of the call being judged. */
@@ -64,7 +65,7 @@ struct process {
     uint64_t operations, launches, waits; /* the sums of its threads' */
     uint64_t measured_calls;              /* those whose time was warpcheck's */
     struct table kernels;                 /* see kernels.c */
-    void *model_states[MAX_MODELS];
+    struct models models;
 };
 
 /* The first pass: checks the whole trace and keeps what later records refer to. Complains and

@@ -25,7 +25,7 @@ struct profiles {
 
 static struct profiles *profiles_of(struct process *process)
 {
-    return model_state(process, &profiles_model);
+    return MODEL_STATE(process, profiles);
 }
 
 static struct kernel_resources *resources_for(struct process *process, const char *mangled)
@@ -142,7 +142,7 @@ static void take(struct process *process, const struct trace_record *record)
 static void follow(struct process *process, const struct call *call)
 {
     const struct trace_call *record = call->record;
-    if (call->site->operation != TRACE_OP_LAUNCH || call->was_refused)
+    if (call->was_refused)
         return;
     add_shape(&profiles_of(process)->shapes,
               &(struct launch_shape){.site = call->site,
@@ -180,12 +180,17 @@ static void release(void *state)
     table_free(&profiles->resources);
 }
 
-const struct model profiles_model = {.state_size = sizeof(struct profiles),
-                                     .survey = survey,
-                                     .take = take,
-                                     .follow = follow,
-                                     .finish = finish,
-                                     .release = release};
+const struct model profiles_model = {
+    .state_size = sizeof(struct profiles),
+    .records = RECORD(SITE_PROFILE) | RECORD(KERNEL_PROFILE) | RECORD(KERNEL_COUNTS) |
+               RECORD(ACTIVITY) | RECORD(DEVICE),
+    .follows = OPERATION(LAUNCH),
+    .survey = survey,
+    .take = take,
+    .follow = follow,
+    .finish = finish,
+    .release = release,
+};
 
 const struct table *launch_shapes_of(struct process *process)
 {

@@ -26,8 +26,6 @@ struct resources {
     uint64_t spilled_bytes; /* CPU device */
 };
 
-extern const struct model profiles_model;
-
 /* A table of struct launch_shape. */
 const struct table *launch_shapes_of(struct process *process);
 struct resources resources_of(struct process *process, const char *mangled);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "report/base/escape.h"
-#include "report/model/model.h"
 #include "report/model/process.h"
 
 /* NULL if the id is 0 or taken. */
@@ -125,7 +124,11 @@ static const char *check_call(struct process *process, const struct trace_call *
     process->has_calls = true;
     process->launches_kernels |=
         call->operation == TRACE_OP_LAUNCH || call->operation == TRACE_OP_GRAPH_LAUNCH;
-    return process_knows(&process->stacks, call->stack) ? NULL : "a call names an unknown stack";
+    uint64_t *known = &process->known_stacks[call->stack % RECENT_SITES];
+    if (*known != call->stack && !process_knows(&process->stacks, call->stack))
+        return "a call names an unknown stack";
+    *known = call->stack;
+    return NULL;
 }
 
 static const char *check_counts(struct process *process, const struct trace_record *record)
@@ -203,13 +206,13 @@ static void note_lost_end(struct process *process, enum trace_step last_step)
 bool process_survey(struct process *process)
 {
     struct trace_device device = {0};
-    struct trace_record record;
+    const struct trace_record *record;
     enum trace_step step;
     const char *problem = NULL;
     while (!problem && (step = trace_reader_next(process->reader, &record)) == TRACE_STEP_RECORD) {
-        problem = take(process, &record, &device);
-        if (!problem && record.kind != TRACE_CALL && record.kind != TRACE_ACTIVITY)
-            problem = models_survey(process, &record);
+        problem = take(process, record, &device);
+        if (!problem && record->kind != TRACE_CALL && record->kind != TRACE_ACTIVITY)
+            problem = models_survey(process, record);
         process->record_count++;
     }
     if (problem || step == TRACE_STEP_CORRUPT)

@@ -22,7 +22,7 @@ struct tail {
 static struct tail *tail_of(struct process *process, const struct trace_defect *defect)
 {
     const uint64_t key[] = {defect->address, defect->values[3], defect->at.access};
-    struct tail *tail = table_at(model_state(process, &tails_model), key, sizeof key, sizeof *tail);
+    struct tail *tail = table_at(MODEL_STATE(process, tails), key, sizeof key, sizeof *tail);
     uint64_t axis = defect->values[0] % 3, threads = defect->grid[axis] * defect->block[axis];
     tail->start = defect->address;
     tail->first = defect->values[3];
@@ -83,7 +83,7 @@ static void take(struct process *process, const struct trace_record *record)
         const struct object *memory = objects_memory_at(&process->objects, tail->start);
         tail->is_host_memory = memory && memory->memory != TRACE_MEMORY_DEVICE;
     } else if (record->kind == TRACE_FOOTPRINT) {
-        const struct table *tails = model_state(process, &tails_model);
+        const struct table *tails = MODEL_STATE(process, tails);
         for (size_t i = 0; i < tails->values.count; i++)
             add_footprint(tails->values.items[i], record);
     }
@@ -103,7 +103,7 @@ static void follow(struct process *process, const struct call *call)
 {
     if (!call_is_transfer(call))
         return;
-    const struct table *tails = model_state(process, &tails_model);
+    const struct table *tails = MODEL_STATE(process, tails);
     bool is_download = call->direction == TRACE_DEVICE_TO_HOST;
     for (size_t i = 0; i < tails->values.count; i++) {
         struct tail *tail = tails->values.items[i];
@@ -122,11 +122,15 @@ static void release(void *tails)
     table_free(tails);
 }
 
-const struct model tails_model = {.state_size = sizeof(struct table),
-                                  .survey = survey,
-                                  .take = take,
-                                  .follow = follow,
-                                  .release = release};
+const struct model tails_model = {
+    .state_size = sizeof(struct table),
+    .records = RECORD(DEFECT) | RECORD(FOOTPRINT),
+    .follows = OPERATION(COPY),
+    .survey = survey,
+    .take = take,
+    .follow = follow,
+    .release = release,
+};
 
 enum tail_fate tail_fate_of(struct process *process, const struct defect *defect)
 {

@@ -4,8 +4,6 @@
 
 #include "report/model/defects.h"
 
-extern const struct model tails_model;
-
 enum tail_fate {
     TAIL_MISSED,
     /* The host has the data too, and what it does with that is not seen. */

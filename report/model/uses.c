@@ -39,7 +39,7 @@ static bool add_kernel_uses(struct process *process, struct state *state, const 
 
 struct uses uses_of(struct process *process, const struct call *call)
 {
-    struct state *state = model_state(process, &uses_model);
+    struct state *state = MODEL_STATE(process, uses);
     if (state->latest_call != call->number) {
         enum trace_operation operation = call->site->operation;
         state->latest_call = call->number;
@@ -55,16 +55,13 @@ struct uses uses_of(struct process *process, const struct call *call)
 
 bool uses_are_missing(struct process *process)
 {
-    return ((const struct state *)model_state(process, &uses_model))->are_missing;
+    return ((const struct state *)MODEL_STATE(process, uses))->are_missing;
 }
 
 static void follow(struct process *process, const struct call *call)
 {
     enum trace_operation operation = call->site->operation;
-    bool moves_data = operation == TRACE_OP_COPY || operation == TRACE_OP_FILL;
-    if (!moves_data && !call_is_launch(call) && operation != TRACE_OP_SHARE_MEMORY)
-        return;
-    struct state *state = model_state(process, &uses_model);
+    struct state *state = MODEL_STATE(process, uses);
     state->are_missing |= !call->succeeded || operation == TRACE_OP_SHARE_MEMORY;
     if (!call->queues_work)
         return;
@@ -87,6 +84,7 @@ static void release(void *state)
 
 const struct model uses_model = {
     .state_size = sizeof(struct state),
+    .follows = LAUNCHES | OPERATION(COPY) | OPERATION(FILL) | OPERATION(SHARE_MEMORY),
     .follow = follow,
     .release = release,
 };

@@ -5,8 +5,6 @@
 #include "report/model/model.h"
 #include "report/model/objects.h"
 
-extern const struct model uses_model;
-
 struct use {
     struct object *memory; /* live; it may come up more than once */
     bool by_kernel;

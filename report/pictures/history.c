@@ -94,7 +94,7 @@ static void follow(struct process *process, const struct call *call)
 {
     if (process->report->skips_histories)
         return;
-    struct history *history = model_state(process, &history_model);
+    struct history *history = MODEL_STATE(process, history);
     if (history->calls)
         memory_series_add(&history->memory, history->calls, process->objects.device_bytes);
     history->calls++;
@@ -107,8 +107,7 @@ static void take(struct process *process, const struct trace_record *record)
     static const char *const copies[] = {"copy on the host", "copy to the device",
                                          "copy to the host", "copy on the device"};
     const struct trace_activity *activity = &record->activity;
-    if (record->kind != TRACE_ACTIVITY || !activity->start_ns || !is_timed(process) ||
-        process->report->skips_histories)
+    if (!activity->start_ns || !is_timed(process) || process->report->skips_histories)
         return;
     struct span span = {.start = activity->start_ns,
                         .end = activity->start_ns + activity->duration_ns};
@@ -125,7 +124,7 @@ static void take(struct process *process, const struct trace_record *record)
     } else {
         return;
     }
-    struct history *history = model_state(process, &history_model);
+    struct history *history = MODEL_STATE(process, history);
     span.row = row_of(history, (struct row){activity->device, activity->stream, 0});
     spans_add(&history->spans, span);
 }
@@ -170,7 +169,7 @@ static uint64_t calls_of(const json_t *histories, size_t index)
 static void finish(struct process *process)
 {
     struct report *report = process->report;
-    struct history *history = model_state(process, &history_model);
+    struct history *history = MODEL_STATE(process, history);
     if (!history->calls)
         return;
     memory_series_add(&history->memory, history->calls, process->objects.device_bytes);
@@ -193,8 +192,11 @@ static void release(void *history)
     free(((struct history *)history)->spans.list.items);
 }
 
-const struct model history_model = {.state_size = sizeof(struct history),
-                                    .take = take,
-                                    .follow = follow,
-                                    .finish = finish,
-                                    .release = release};
+const struct model history_model = {
+    .state_size = sizeof(struct history),
+    .records = RECORD(ACTIVITY),
+    .take = take,
+    .follow = follow,
+    .finish = finish,
+    .release = release,
+};

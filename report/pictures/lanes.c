@@ -19,8 +19,6 @@ static struct trace_lanes lanes_in(const struct trace_record *record)
 
 static const char *survey(struct process *process, const struct trace_record *record)
 {
-    if (record->kind != TRACE_LANES)
-        return NULL;
     const struct trace_lanes lanes = lanes_in(record);
     bool is_sound =
         lanes.kind == TRACE_SITE_BRANCH
@@ -33,8 +31,6 @@ static const char *survey(struct process *process, const struct trace_record *re
 
 static void take(struct process *process, const struct trace_record *record)
 {
-    if (record->kind != TRACE_LANES)
-        return;
     const struct trace_lanes lanes = lanes_in(record);
     const uint64_t key[] = {(uintptr_t)process_text(process, lanes.kernel),
                             (uintptr_t)process->program, lanes.instruction, lanes.kind};
@@ -44,7 +40,11 @@ static void take(struct process *process, const struct trace_record *record)
         *kept = lanes;
 }
 
-const struct model lanes_model = {.survey = survey, .take = take};
+const struct model lanes_model = {
+    .records = RECORD(LANES),
+    .survey = survey,
+    .take = take,
+};
 
 static void put_splits(json_t *object, const struct trace_lanes *lanes)
 {

@@ -6,8 +6,6 @@
 #include "report/model/finding.h"
 #include "report/model/model.h"
 
-extern const struct model history_model, lanes_model;
-
 /* Once the findings are ranked. The listings quote source, so they come before the seal. */
 json_t *lanes_of_findings(const struct report *report); /* by fingerprint */
 json_t *listings_of_kernels(struct report *report);

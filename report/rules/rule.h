@@ -4,6 +4,7 @@
 
 #include "report/base/figures.h"
 #include "report/model/finding.h"
+#include "report/model/interests.h"
 #include "report/model/process.h"
 
 /* What a rule needs beyond the recorded calls. Without it, the rule is listed as not checked. */
@@ -59,7 +60,7 @@ struct rule {
     /* A host rule may watch each call, failed ones too, and take each other record, in the trace's
      * order. It then judges the process by adding to findings' counts and tallies. When all
      * processes have been judged, it puts each finding into words. Any of these may be NULL. */
-    uint64_t watches; /* OPERATION()s, if `watch` needs only those; 0 for all */
+    interest watches, takes;
     void (*watch)(struct check *check, const struct call *call);
     void (*take)(struct check *check, const struct trace_record *record);
     void (*judge)(struct check *check);
@@ -70,10 +71,6 @@ struct rule {
     bool (*can_judge)(const struct kernel *kernel);
     void (*judge_kernel)(struct check *check, const struct kernel *kernel);
 };
-
-#define OPERATION(name) (UINT64_C(1) << TRACE_OP_##name)
-#define LAUNCHES (OPERATION(LAUNCH) | OPERATION(GRAPH_LAUNCH))
-#define WORK (LAUNCHES | OPERATION(COPY) | OPERATION(FILL) | OPERATION(STREAM_WORK))
 
 #define RULE_IDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

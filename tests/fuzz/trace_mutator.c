@@ -69,9 +69,10 @@ static void change_record(unsigned char tail[LONGEST_TAIL])
 static void read_records(struct trace_reader *reader)
 {
     for (record_count = 0; record_count < MOST_RECORDS; record_count++) {
-        records[record_count] = (struct trace_record){0};
-        if (trace_reader_next(reader, &records[record_count]) != TRACE_STEP_RECORD)
+        const struct trace_record *record;
+        if (trace_reader_next(reader, &record) != TRACE_STEP_RECORD)
             return;
+        records[record_count] = *record;
     }
 }
 

@@ -89,11 +89,11 @@ int main(int argc, char **argv)
         fprintf(stderr, "%s\n", error);
         return 2;
     }
-    struct trace_record record;
+    const struct trace_record *record;
     enum trace_step step;
     while ((step = trace_reader_next(reader, &record)) == TRACE_STEP_RECORD)
-        if (record.kind < sizeof layouts / sizeof *layouts)
-            print(reader, &record);
+        if (record->kind < sizeof layouts / sizeof *layouts)
+            print(reader, record);
     trace_reader_close(reader);
     return step != TRACE_STEP_END;
 }

@@ -6,8 +6,6 @@
 bool host_access_read(const struct trace_record *record, enum trace_host_access_kind kind,
                       struct trace_host_access *access)
 {
-    if (record->kind != TRACE_HOST_ACCESS)
-        return false;
     memcpy(access, record->fields, sizeof *access);
     return access->kind == kind;
 }

@@ -5,7 +5,7 @@
 #include "report/rules/rule.h"
 #include "trace/footprints.h"
 
-/* False unless the record is an access of that kind. */
+/* Reads a TRACE_HOST_ACCESS. False if it is of another kind. */
 bool host_access_read(const struct trace_record *record, enum trace_host_access_kind kind,
                       struct trace_host_access *access);
 const struct site *host_access_site(struct check *check, const struct trace_host_access *access);

@@ -58,8 +58,6 @@ static void watch(struct check *check, const struct call *call)
 static void take(struct check *check, const struct trace_record *record)
 {
     const struct trace_kernel_counts *counts = &record->kernel_counts;
-    if (record->kind != TRACE_KERNEL_COUNTS)
-        return;
     struct loop *sums =
         table_at(&check->states, &counts->stack, sizeof counts->stack, sizeof *sums);
     if (counts->measured >> TRACE_DURATION_NS & 1) {
@@ -215,6 +213,7 @@ const struct rule rule_launch_in_loop = {
     .needs = EVIDENCE_ALL_CALLS,
     .watches = OPERATION(LAUNCH),
     .watch = watch,
+    .takes = RECORD(KERNEL_COUNTS),
     .take = take,
     .judge = judge,
     .describe = describe,

@@ -70,5 +70,6 @@ const struct rule rule_missing_sync = {
             "CHECK(cudaDeviceSynchronize());\n"
             "printf(\"%f\\n\", *managed_total);\n",
     .needs = EVIDENCE_CPU_DEVICE,
+    .takes = RECORD(HOST_ACCESS),
     .take = take,
 };

@@ -161,6 +161,8 @@ const struct rule rule_sync_in_loop = {
             "CHECK(cudaGetLastError());\n"
             "CHECK(cudaDeviceSynchronize());\n",
     .needs = EVIDENCE_ALL_CALLS,
+    .watches = WORK | OPERATION(DEVICE_WAIT) | OPERATION(STREAM_WAIT) | OPERATION(EVENT_WAIT) |
+               OPERATION(EVENT_ELAPSED),
     .watch = watch,
     .judge = judge,
     .describe = describe,

@@ -78,6 +78,7 @@ const struct rule rule_unchecked_launch = {
     .good = "scale<<<blocks, threads>>>(data);\n"
             "CHECK(cudaGetLastError());\n",
     .needs = EVIDENCE_ALL_CALLS,
+    .watches = OPERATION(LAUNCH) | OPERATION(LAST_ERROR) | OPERATION(PEEK_ERROR),
     .watch = watch,
     .judge = judge,
     .describe = describe,

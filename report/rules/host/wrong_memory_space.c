@@ -62,6 +62,7 @@ const struct rule rule_wrong_memory_space = {
             "CHECK(cudaMallocManaged(&data, bytes));\n"
             "scale<<<blocks, threads>>>(data);\n",
     .needs = EVIDENCE_CPU_DEVICE,
+    .takes = RECORD(HOST_ACCESS),
     .take = take,
     .judge = judge,
 };

@@ -190,6 +190,7 @@ const struct rule rule_load_imbalance = {
     .bad = "for (int j = start[row]; j < start[row + 1]; j++)  // a thread for each row\n",
     .good = "for (int j = start[row] + lane; j < start[row + 1]; j += 32)  // a warp for each\n",
     .needs = EVIDENCE_CPU_DEVICE,
+    .takes = RECORD(KERNEL_PROFILE),
     .take = take,
     .judge = judge,
 };

@@ -277,6 +277,7 @@ const struct rule rule_repeated_traffic = {
     .needs = EVIDENCE_CPU_DEVICE,
     .watches = OPERATION(COPY) | OPERATION(EVENT_RECORD),
     .watch = watch,
+    .takes = RECORD(KERNEL_PROFILE),
     .take = take,
     .judge = judge,
 };

@@ -55,12 +55,12 @@ static int read_calls(enum trace_step *last, int write_error)
     struct trace_reader *reader = trace_reader_open(path, error, sizeof error);
     assert_non_null(reader);
     assert_int_equal(trace_reader_write_error(reader), write_error);
-    struct trace_record record;
+    const struct trace_record *record;
     unsigned seed = 1;
     int count = 0;
     for (; (*last = trace_reader_next(reader, &record)) == TRACE_STEP_RECORD; count++) {
         struct trace_call expected = scrambled_call(&seed);
-        assert_memory_equal(&record.call, &expected, sizeof expected);
+        assert_memory_equal(&record->call, &expected, sizeof expected);
     }
     trace_reader_close(reader);
     return count;
@@ -155,13 +155,14 @@ static void other_releases_kinds_and_fields_are_tolerated(void **state)
     trace_write(writer, TRACE_DEVICE, shorter, sizeof shorter, NULL, 0);
     trace_writer_close(writer);
     struct trace_reader *reader = trace_reader_open(path, error, sizeof error);
-    struct trace_record record;
+    const struct trace_record *record;
     for (int pass = 0; pass < 2; pass++, trace_reader_rewind(reader)) {
         assert_int_equal(trace_reader_next(reader, &record), TRACE_STEP_RECORD);
-        assert_true(record.kind == TRACE_EXIT && record.exit.status == 7 && record.tail_size == 4);
-        assert_memory_equal(record.tail, "tail", 4);
+        assert_true(record->kind == TRACE_EXIT && record->exit.status == 7 &&
+                    record->tail_size == 4);
+        assert_memory_equal(record->tail, "tail", 4);
         assert_int_equal(trace_reader_next(reader, &record), TRACE_STEP_RECORD);
-        assert_true(record.device.kind == TRACE_DEVICE_CPU && record.device.name == 0);
+        assert_true(record->device.kind == TRACE_DEVICE_CPU && record->device.name == 0);
         assert_string_equal(trace_reader_text(reader, 2), "b");
         assert_null(trace_reader_text(reader, 3));
     }
