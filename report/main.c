@@ -5,12 +5,8 @@
 #include "report/base/escape.h"
 #include "report/base/status.h"
 #include "report/cli/commands.h"
+#include "report/cli/options.h"
 #include "report/formats/formats.h"
-
-static bool is_help(const char *word)
-{
-    return word && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0);
-}
 
 static int dispatch(int argc, char **argv)
 {
@@ -19,7 +15,8 @@ static int dispatch(int argc, char **argv)
         return STATUS_FAILED;
     }
     const char *command = argv[1];
-    if (is_help(command) || is_help(argv[2]) || strcmp(command, "help") == 0) {
+    if (option_asks_for_help(command) || option_asks_for_help(argv[2]) ||
+        strcmp(command, "help") == 0) {
         fputs(asset_help, stdout);
         return 0;
     }

@@ -32,7 +32,13 @@ def assert_refused(result, words):
 
 def test_help_and_version():
     assert re.fullmatch(r"warpcheck \d+\.\d+\.\d+\n", run([WARPCHECK, "--version"]).stdout)
-    for words in (["--help"], ["run", "--help"]):
+    for words in (
+        ["--help"],
+        ["run", "--help"],
+        ["run", "--all", "--device", "cpu", "-h", "false"],
+        ["report", "no-such-trace", "--help"],
+        ["audit", "--model", "any", "--help"],
+    ):
         result = run([WARPCHECK, *words])
         assert (result.returncode, "Usage:" in result.stdout) == (0, True)
     assert_refused(run([WARPCHECK]), "Usage:")

@@ -44,12 +44,15 @@ static bool audit(struct report *report, struct options *options)
     return outputs_deliver_audit(report, options) && is_whole;
 }
 
+static int audit_with(struct options *options)
+{
+    struct report report = {0};
+    bool is_good = audit(&report, options);
+    report_free(&report);
+    return is_good ? 0 : STATUS_FAILED;
+}
+
 int audit_command(char **words)
 {
-    struct options options;
-    struct report report = {0};
-    bool is_good = options_parse(&options, words, COMMAND_AUDIT) && audit(&report, &options);
-    report_free(&report);
-    options_free(&options);
-    return is_good ? 0 : STATUS_FAILED;
+    return options_act_on(words, COMMAND_AUDIT, audit_with);
 }

@@ -9,20 +9,13 @@
 #include "report/base/escape.h"
 #include "report/base/status.h"
 #include "report/cli/commands.h"
+#include "report/cli/libraries.h"
 #include "trace/diagnosis.h"
 
-static void path_of_library(char path[PATH_MAX], const char *name)
-{
-    char self[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
-        *self = '\0';
-    snprintf(path, PATH_MAX, "%.*s../lib/%s", (int)(basename(self) - self), self, name);
-}
-
-static void *load(const char *library, const char *function)
+static void *load(const char *folder, const char *library, const char *function)
 {
     char path[PATH_MAX];
-    path_of_library(path, library);
+    snprintf(path, sizeof path, "%s/%s", folder, library);
     void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     return handle ? dlsym(handle, function) : NULL;
 }
@@ -43,14 +36,14 @@ static bool print_check(const char *label, const char *success, const struct pro
     return false;
 }
 
-static void check_own_files(void)
+static void check_own_files(const char *folder)
 {
     char shim[PATH_MAX];
-    path_of_library(shim, "libwarpcheck.so");
+    snprintf(shim, sizeof shim, "%s/" SHIM_NAME, folder);
     bool has_shim = access(shim, R_OK) == 0;
     print_row("host rules", has_shim ? "yes" : "no: reinstall warpcheck; it lacks ",
               has_shim ? "" : shim);
-    bool has_cpu = load("libwarpcheck-cpu.so", "warpcheck_cpu_open") != NULL;
+    bool has_cpu = load(folder, "libwarpcheck-cpu.so", "warpcheck_cpu_open") != NULL;
     print_row("--device cpu", has_cpu ? "yes" : "no: ", has_cpu ? "" : dlerror());
 }
 
@@ -71,10 +64,10 @@ static void print_devices(const struct diagnosis *diagnosis, bool has_cupti)
     }
 }
 
-static void check_machine(__typeof__(warpcheck_cupti_diagnose) *diagnose)
+static void check_machine(const char *folder, __typeof__(warpcheck_cupti_diagnose) *diagnose)
 {
     static struct diagnosis diagnosis;
-    check_own_files();
+    check_own_files(folder);
     fflush(stdout); /* in case a broken driver ends the process */
     diagnose(&diagnosis);
     char text[PATH_MAX + 32];
@@ -131,6 +124,20 @@ static int check_chip(__typeof__(warpcheck_cupti_schedule) *make_schedule, char 
     return 0;
 }
 
+static int examine(const char *folder, char *chip)
+{
+    void *function = load(folder, "libwarpcheck-cupti.so",
+                          chip ? "warpcheck_cupti_schedule" : "warpcheck_cupti_diagnose");
+    if (!function) {
+        complain("%s; reinstall warpcheck", dlerror());
+        return STATUS_FAILED;
+    }
+    if (chip)
+        return check_chip((__typeof__(warpcheck_cupti_schedule) *)function, chip);
+    check_machine(folder, (__typeof__(warpcheck_cupti_diagnose) *)function);
+    return 0;
+}
+
 int doctor_command(char **words)
 {
     char *chip = NULL;
@@ -145,14 +152,9 @@ int doctor_command(char **words)
               stderr);
         return STATUS_FAILED;
     }
-    void *function = load("libwarpcheck-cupti.so",
-                          chip ? "warpcheck_cupti_schedule" : "warpcheck_cupti_diagnose");
-    if (!function) {
-        complain("%s; reinstall warpcheck", dlerror());
-        return STATUS_FAILED;
-    }
-    if (chip)
-        return check_chip((__typeof__(warpcheck_cupti_schedule) *)function, chip);
-    check_machine((__typeof__(warpcheck_cupti_diagnose) *)function);
-    return 0;
+    struct arena arena = {0};
+    const char *folder = libraries_folder(&arena);
+    int status = folder ? examine(folder, chip) : STATUS_FAILED;
+    arena_free(&arena);
+    return status;
 }

@@ -4,7 +4,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "report/base/assets.h"
 #include "report/base/escape.h"
+#include "report/base/status.h"
 #include "report/hiding/rule_names.h"
 #include "trace/words.h"
 
@@ -224,6 +226,11 @@ static bool parse_variable(struct options *options)
     return true;
 }
 
+bool option_asks_for_help(const char *word)
+{
+    return word && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0);
+}
+
 static bool parse_command_line(struct options *options, char **words, enum command command)
 {
     bool is_run = command == COMMAND_RUN;
@@ -236,6 +243,9 @@ static bool parse_command_line(struct options *options, char **words, enum comma
             options_ended |= is_run;
         } else if (strcmp(*words, "--") == 0) {
             options_ended = true;
+        } else if (option_asks_for_help(*words)) {
+            options->asks_for_help = true;
+            break;
         } else if ((taken = take_option(&parser, words)) == 0) {
             return false;
         }
@@ -243,11 +253,11 @@ static bool parse_command_line(struct options *options, char **words, enum comma
     return true;
 }
 
-bool options_parse(struct options *options, char **words, enum command command)
+static bool parse(struct options *options, char **words, enum command command)
 {
     *options = (struct options){.settings = settings_default(), .llm = LLM_DEFAULT_OPTIONS};
     bool is_valid = parse_variable(options) && parse_command_line(options, words, command) &&
-                    llm_options_check(&options->llm);
+                    (options->asks_for_help || llm_options_check(&options->llm));
     LIST_ADD(options->own_globs, NULL);
     LIST_ADD(options->forbidden_globs, NULL);
     LIST_ADD(options->operands, NULL);
@@ -255,7 +265,7 @@ bool options_parse(struct options *options, char **words, enum command command)
     return is_valid;
 }
 
-void options_free(struct options *options)
+static void release(struct options *options)
 {
     free(options->recording.items);
     free(options->reporting.items);
@@ -265,4 +275,16 @@ void options_free(struct options *options)
     free(options->forbidden_globs.items);
     free(options->operands.items);
     arena_free(&options->arena);
+}
+
+int options_act_on(char **words, enum command command, int (*act)(struct options *options))
+{
+    struct options options;
+    int status = parse(&options, words, command) ? 0 : STATUS_FAILED;
+    if (options.asks_for_help)
+        fputs(asset_help, stdout);
+    else if (status == 0)
+        status = act(&options);
+    release(&options);
+    return status;
 }

@@ -40,6 +40,7 @@ struct options {
     rule_set disabled;
     enum severity fail_on; /* 0: never */
     bool all;
+    bool asks_for_help;
     struct llm_options llm;
 
     LIST(const char *) operands; /* ends with NULL, which is not counted */
@@ -52,9 +53,10 @@ enum command {
     COMMAND_AUDIT,
 };
 
-/* For `run`, the first operand ends the options. Complains and returns false at a bad one. */
-bool options_parse(struct options *options, char **words, enum command command);
+bool option_asks_for_help(const char *word);
 
-void options_free(struct options *options);
+/* Passes the options to `act`, unless one is bad or asks for help. Returns the exit status. For
+ * `run`, the first operand ends the options. */
+int options_act_on(char **words, enum command command, int (*act)(struct options *options));
 
 #endif

@@ -73,9 +73,5 @@ static int report_on(struct options *options)
 
 int report_command(char **words)
 {
-    struct options options;
-    int status =
-        options_parse(&options, words, COMMAND_REPORT) ? report_on(&options) : STATUS_FAILED;
-    options_free(&options);
-    return status;
+    return options_act_on(words, COMMAND_REPORT, report_on);
 }

@@ -1,6 +1,5 @@
 /* `warpcheck run`: runs a program under the shim, then judges the traces of its processes. */
 #include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -11,6 +10,7 @@
 #include "report/base/status.h"
 #include "report/cli/commands.h"
 #include "report/cli/compile.h"
+#include "report/cli/libraries.h"
 #include "report/cli/obstacles.h"
 #include "report/cli/offspring.h"
 #include "report/cli/outputs.h"
@@ -18,8 +18,6 @@
 #include "report/cli/program.h"
 #include "report/cli/trace_files.h"
 #include "report/model/analysis.h"
-
-#define SHIM_NAME "libwarpcheck.so"
 
 struct run {
     struct options *options;
@@ -41,13 +39,9 @@ static const char *private_folder(struct run *run)
 /* A path that LD_PRELOAD can hold, or NULL. The shim finds its siblings through the same link. */
 static const char *find_shim(struct run *run)
 {
-    char *command = realpath("/proc/self/exe", NULL);
-    if (!command) {
-        complain("cannot find this command's own folder: %s", strerror(errno));
+    const char *folder = libraries_folder(run->arena);
+    if (!folder)
         return NULL;
-    }
-    const char *folder = arena_format(run->arena, "%s/lib", dirname(dirname(command)));
-    free(command);
     const char *shim = arena_format(run->arena, "%s/" SHIM_NAME, folder);
     if (access(shim, R_OK) != 0) {
         complain("cannot read %s: %s; keep bin/ and lib/ side by side", shim, strerror(errno));
@@ -221,15 +215,13 @@ static int run_and_report(struct run *run, struct report *report,
     return report_on_run(run, report, obstacle);
 }
 
-int run_command(char **words)
+static int run_with(struct options *options)
 {
-    struct options options;
     struct report report = {0};
-    struct run run = {.options = &options, .arena = &options.arena, .job = job_of_this_process()};
+    struct run run = {.options = options, .arena = &options->arena, .job = job_of_this_process()};
     int status = STATUS_FAILED;
-    if (options_parse(&options, words, COMMAND_RUN) && can_start(&options) &&
-        (run.job.rank ? parallel_prepare(&run.job, &options)
-                      : outputs_prepare(&report, &options))) {
+    if (can_start(options) &&
+        (run.job.rank ? parallel_prepare(&run.job, options) : outputs_prepare(&report, options))) {
         struct held_signals signals;
         signals_hold(&signals);
         status = run_and_report(&run, &report, &signals);
@@ -238,6 +230,10 @@ int run_command(char **words)
         signals_release(&signals);
     }
     report_free(&report);
-    options_free(&options);
     return status;
+}
+
+int run_command(char **words)
+{
+    return options_act_on(words, COMMAND_RUN, run_with);
 }
