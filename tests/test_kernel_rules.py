@@ -7,10 +7,13 @@ import re
 import pytest
 from harness import DEBUG, PROGRAMS, check, line_of, nvcc
 
-BOUNDS, BARRIERS, COSTS = (f"kernel_rules/{name}.cu" for name in ("bounds", "barriers", "costs"))
+CORRECTNESS = BOUNDS, INDICES, GRIDS, FAULTS, BARRIERS = [
+    f"kernel_rules/{name}.cu" for name in ("bounds", "indices", "grids", "faults", "barriers")
+]
+COSTS = "kernel_rules/costs.cu"
 LINES = ("-std=c++17", "-arch=compute_75", *DEBUG)
 # Only a cubin tells the registers.
-FLAGS = {BOUNDS: LINES, BARRIERS: LINES, COSTS: ("-std=c++17", "-arch=sm_90", *DEBUG)}
+FLAGS = dict.fromkeys(CORRECTNESS, LINES) | {COSTS: ("-std=c++17", "-arch=sm_90", *DEBUG)}
 UNOPTIMISED = ("-std=c++17", "-arch=compute_75", "-g", "-G")
 HEAP_USER = "kernel_rules/heap_user.cu"
 SKIPPING = "skipping_bad_accesses"
@@ -64,12 +67,12 @@ def assert_as_marked(source, case, flags=None):
         assert outcome.status == 0, outcome.stderr
 
 
-@pytest.mark.parametrize(("source", "case"), cases_of(BOUNDS, BARRIERS, COSTS))
+@pytest.mark.parametrize(("source", "case"), cases_of(*CORRECTNESS, COSTS))
 def test_case(source, case):
     assert_as_marked(source, case)
 
 
-@pytest.mark.parametrize(("source", "case"), cases_of(BOUNDS, BARRIERS))
+@pytest.mark.parametrize(("source", "case"), cases_of(*CORRECTNESS))
 def test_case_built_for_debugging(source, case):
     assert_as_marked(source, case, UNOPTIMISED)
 
@@ -107,7 +110,8 @@ def test_an_overrun_names_the_thread_and_the_allocation():
     ],
 )
 def test_a_finding_names_its_cause(case, words):
-    finding = only(BOUNDS, case)
+    (source,) = (source for source in CORRECTNESS if case in marks(source))
+    finding = only(source, case)
     assert words in " ".join((finding["message"], finding["detail"], finding["fix"]))
 
 
@@ -157,7 +161,7 @@ def test_uneven_work_that_may_follow_from_the_order_of_threads_is_listed():
 
 
 def test_a_fault_is_worded_only_in_its_finding():
-    outcome = outcome_of(BOUNDS, "kernel_fault__assertion")
+    outcome = outcome_of(FAULTS, "kernel_fault__assertion")
     assert "a kernel faulted" in outcome.not_checked()
     assert "assertion" not in outcome.not_checked()
     assert "--kernel" not in outcome.not_checked()
