@@ -64,7 +64,9 @@ def test_audit(env, summarised, tmp_path):
     result = run([*command, "--trace", summarised[1], "tests/fuzz/seed.cu"], env, cwd=ROOT)
     print(result.stdout, result.stderr)
     advice = json.loads((tmp_path / "out").read_text())["llm"]
-    assert result.returncode == 0 and "summary" in advice
+    assert result.returncode == 0 and "error" not in advice and advice["model"] == "small"
+    # So small a model may give no summary, and only claims about lines that do not exist.
+    assert advice["summary"] or advice["items"] or advice["dropped"]
     assert all(item["status"] == "unconfirmed" for item in advice["items"])
 
 
