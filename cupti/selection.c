@@ -120,9 +120,12 @@ static void record_gaps_of(const struct kernel *kernel)
         record_gap(TRACE_GAP_KERNELS, "", kernel, kernel->why, kernel->remedy);
     else if (kernel->why && measured < kernel->shape_count)
         record_gap(TRACE_GAP_DETAIL, "some launch shapes of ", kernel, kernel->why, kernel->remedy);
-    if (kernel->has_more_shapes && measured)
-        record_gap(TRACE_GAP_DETAIL, "the later launch shapes of ", kernel,
-                   "only the first 16 are measured", "run an input that comes to them sooner");
+    if (kernel->has_more_shapes && measured) {
+        char why[64];
+        snprintf(why, sizeof why, "only the first %d are measured", MOST_SHAPES);
+        record_gap(TRACE_GAP_DETAIL, "the later launch shapes of ", kernel, why,
+                   "run an input that comes to them sooner");
+    }
 }
 
 void selection_record_gaps(void)

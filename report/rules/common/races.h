@@ -32,7 +32,7 @@ bool same_line(const struct kernel_site *a, const struct kernel_site *b);
 /* "line 12" or "tile.cuh:12", as seen from `from`; NULL without line information. */
 const char *line_name(struct report *report, const struct kernel_site *site,
                       const struct kernel_site *from);
-/* Unless the finding is there, or names that line already. */
+/* Unless the finding is there, or names that line already under any label. */
 void relate_line(struct finding *finding, const struct kernel_site *site, const char *label);
 
 /* race_words.c */
