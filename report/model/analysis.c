@@ -98,6 +98,7 @@ static void take_record(struct process *process, struct checks *checks,
     models_take(process, record);
     for (rule_set takers = checks->takers[record->kind]; takers; takers &= takers - 1) {
         struct check *check = &checks->items[__builtin_ctzll(takers)];
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a bit stands for an added check */
         check->rule->take(check, record);
     }
 }
