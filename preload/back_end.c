@@ -7,6 +7,7 @@
 #include "preload/origin.h"
 #include "preload/say.h"
 #include "preload/session.h"
+#include "preload/sigaction_patch.h"
 #include "preload/stack.h"
 
 void *back_end_load(const char *library, const char *function)
@@ -28,6 +29,7 @@ const struct recorder *back_end_recorder(void)
         .interrupted_stack = stack_of_interrupted,
         .begin_call = calls_begin_reported,
         .end_call = calls_end_reported,
+        .divert_sigaction = sigaction_patch_install,
     };
     return &recorder;
 }

@@ -1,6 +1,7 @@
 """stream-race, missing-sync and wrong-memory-space on nvcc-built programs."""
 
 import signal
+from pathlib import Path
 
 import pytest
 from harness import check, line_of, nvcc, preload
@@ -9,6 +10,10 @@ from marked_cases import PLAIN, assert_as_marked, marks, only
 STREAMS, HOST = "rules/streams.cu", "rules/host_access.cu"
 HOST_FLAGS = (*PLAIN, "-Xlinker=--export-dynamic-symbol=pkey_alloc")
 HOST_CASES = [case for case in marks(HOST) if not case.startswith("fatal_")]
+needs_keys = pytest.mark.skipif(
+    "ospke" not in Path("/proc/cpuinfo").read_text().split(),
+    reason="this processor has no memory protection keys",
+)
 
 
 def related(finding):
@@ -40,7 +45,7 @@ def test_scattered_bytes_are_listed_as_not_checked():
     assert "stream-race between streams.cu:" in outcome.not_checked()
 
 
-@pytest.mark.parametrize("keys", [True, False], ids=["keys", "no-keys"])
+@pytest.mark.parametrize("keys", [pytest.param(True, marks=needs_keys), False], ids=["keys", "no-keys"])
 @pytest.mark.parametrize("case", HOST_CASES)
 def test_host_access(case, keys, monkeypatch):
     if not keys:
@@ -69,6 +74,19 @@ def test_missing_sync_names_the_work_and_the_byte():
 )
 def test_what_was_not_watched_is_listed(case, env, why):
     assert why in check(nvcc(HOST, *HOST_FLAGS), case, env=env).not_checked()
+
+
+@needs_keys
+def test_a_crash_beside_a_watched_thread_ends_the_program():
+    outcome = check(nvcc(HOST, *HOST_FLAGS), "fatal_another_thread_crashes")
+    assert outcome.status == 128 + signal.SIGSEGV, outcome.stderr
+
+
+@needs_keys
+def test_another_thread_may_set_handlers_under_address_sanitizer():
+    program = nvcc(HOST, *PLAIN, "-Xcompiler=-fsanitize=address")
+    outcome = check(program, "another_thread_sets_a_handler_that_blocks_all")
+    assert outcome.status == 0, outcome.stderr
 
 
 def test_a_forked_child_has_nothing_to_report():

@@ -9,6 +9,9 @@
 
 #define BACK_END_EXPORT __attribute__((visibility("default")))
 
+struct sigaction;
+typedef int action_setter(int number, const struct sigaction *wanted, struct sigaction *former);
+
 /* Every function is thread-safe and starts the trace if need be, so a back end calls none of them
  * while the program only registers its kernels. */
 struct recorder {
@@ -29,6 +32,10 @@ struct recorder {
      * made inside another is not recorded; every begin must be paired with an end. */
     void (*begin_call)(const char *name, const void *parameters);
     void (*end_call)(uint64_t result);
+
+    /* Unlike those: once, while the process has one thread, and it starts no trace. Sends all that
+     * calls the C library's sigaction to `replacement`, or returns false. */
+    bool (*divert_sigaction)(action_setter *replacement, action_setter **original);
 };
 
 /* A CUDA runtime function, to be called with its own signature. */

@@ -13,6 +13,7 @@
 #include "emulator/host/signals.h"
 #include "emulator/host/system_calls.h"
 #include "emulator/host/watches.h"
+#include "emulator/runtime/calls.h"
 #include "trace/caller_state.h"
 
 #define GUARD_VARIABLE "WARPCHECK_WATCH_HOST"
@@ -34,6 +35,7 @@ static size_t threads_on_guard;
 static uint64_t steps;
 static const char *why_never; /* what keeps every thread of this process from going on guard */
 
+static const char *why_only_alone; /* what keeps a thread from it while there are others */
 static _Atomic bool is_stopped;
 /* Recorded outside signal handlers, by any thread's next call: the one that noted it may end. */
 static const char *_Atomic why_unwatched;
@@ -152,7 +154,9 @@ static void on_signal(int number, siginfo_t *info, void *interrupted)
     } else {
         is_ours = number == SIGSEGV && take_fault(info, context, &caught);
     }
-    struct sigaction programs = signals_programs_action(number);
+    struct sigaction programs = {0};
+    if (!is_ours)
+        programs = signals_programs_action(number);
     if (!is_ours && self.post && !self.is_stepping && !self.call_depth)
         stand_down(context, "the program handled a fault of its own while it was pending");
     bool raises = self.post && !self.is_stepping && !self.call_depth;
@@ -184,6 +188,7 @@ static bool is_being_debugged(void)
 static void after_fork_in_child(void)
 {
     watches_forget_in_child();
+    signals_unlock_in_child();
     why_unwatched = NULL;
 }
 
@@ -194,6 +199,10 @@ void guard_start(void)
         why_never = GUARD_VARIABLE " is 0";
     pthread_atfork(NULL, NULL, after_fork_in_child);
     pages_start();
+    if (!pages_have_keys())
+        why_only_alone = "there are several threads, and no protection keys to watch only one";
+    else if (why_never || !signals_follow_program(runtime_recorder))
+        why_only_alone = "there are several threads, and their calls of sigaction cannot be seen";
 }
 
 /* From now on the post's selector decides whether this thread's system calls stop. NULL, or why
@@ -201,11 +210,10 @@ void guard_start(void)
 static const char *start_dispatch(struct post *post)
 {
     /* Only the C library's return from a signal handler always passes. */
-    struct sigaction ours;
-    sigaction(SIGSYS, NULL, &ours);
-    if (!ours.sa_restorer)
+    const void *restorer = signals_restorer();
+    if (!restorer)
         return "another tool, such as ThreadSanitizer, stands between the program and its signals";
-    if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, ours.sa_restorer, RESTORER_BYTES,
+    if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, restorer, RESTORER_BYTES,
               &post->selector) != 0)
         return "this system cannot stop a thread's system calls, as Linux can from 5.11 on";
     return NULL;
@@ -273,8 +281,8 @@ static bool keeps_guard(void)
     /* A guard with nothing to watch stays until a system call, as a loop will soon need it. */
     if (is_stopped || (!watches_exist() && !self.post))
         stand_down(NULL, NULL);
-    else if (!pages_stop_this_thread_only())
-        stand_down(NULL, "there are several threads, and no protection keys to watch only one");
+    else if (why_only_alone && !process_is_left_with_one_thread())
+        stand_down(NULL, why_never ? why_never : why_only_alone);
     else if (!self.post)
         note_unwatched(go_on_guard());
     return self.post != NULL;

@@ -19,6 +19,18 @@ bool process_has_one_thread(void)
     return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3;
 }
 
+bool process_is_left_with_one_thread(void)
+{
+    static bool was_alone = true;
+    bool is_alone = process_has_one_thread();
+    for (int i = 0; was_alone && !is_alone && i < MOST_NAPS; i++) {
+        usleep(NAP_MICROSECONDS);
+        is_alone = process_has_one_thread();
+    }
+    was_alone = is_alone;
+    return is_alone;
+}
+
 void pages_start(void)
 {
     int first = process_has_one_thread() ? pkey_alloc(0, 0) : -1;
@@ -34,21 +46,6 @@ void pages_start(void)
 bool pages_have_keys(void)
 {
     return keys[COVER_ALL] != 0;
-}
-
-bool pages_stop_this_thread_only(void)
-{
-    static bool was_alone = true;
-    if (pages_have_keys())
-        return true;
-    /* A launch's workers have been joined, but the system may list them a moment longer. */
-    bool is_alone = process_has_one_thread();
-    for (int i = 0; was_alone && !is_alone && i < MOST_NAPS; i++) {
-        usleep(NAP_MICROSECONDS);
-        is_alone = process_has_one_thread();
-    }
-    was_alone = is_alone;
-    return is_alone;
 }
 
 bool pages_key_caused(const siginfo_t *fault)

@@ -24,7 +24,7 @@ void pages_cover(uintptr_t start, uintptr_t end, enum cover cover);
 void pages_heed_keys(ucontext_t *context, bool heeds);
 
 bool process_has_one_thread(void);
-/* With keys, or while the process has no other thread. */
-bool pages_stop_this_thread_only(void);
+/* The same, but a launch's workers are given a moment to leave the system's list. */
+bool process_is_left_with_one_thread(void);
 
 #endif

@@ -1,4 +1,5 @@
 // missing-sync and wrong-memory-space, with their silent twins.
+#include <atomic>
 #include <cerrno>
 #include <csetjmp>
 #include <csignal>
@@ -333,6 +334,93 @@ CASE(handlers_are_set_while_another_thread_sleeps)
     b.managed[200] = 1;
     REQUIRE(write(to_worker[1], "", 1) == 1);
     worker.join();
+}
+
+// Runs `act` on a thread that makes no CUDA call, while this one is watched.
+template <typename Act> static void beside_pending_work(Bench &b, Act act)
+{
+    std::atomic<int> stage{0};
+    std::thread other([&] {
+        while (stage != 1)
+            continue;
+        act();
+        stage = 2;
+    });
+    LAUNCH(produce, b.first, b.managed, 100);
+    for (stage = 1; stage != 2;)
+        b.managed[200] = getppid();
+    other.join();
+}
+
+CASE(another_thread_sets_a_handler_that_blocks_all)
+{
+    static std::atomic<int> calls;
+    Bench b;
+    pthread_t watched = pthread_self();
+    beside_pending_work(b, [&] {
+        handle(SIGUSR1, [](int) { calls += getppid() > 0; });
+        for (int i = 0; i < 50; i++)
+            for (pthread_kill(watched, SIGUSR1); calls == i;)
+                continue;
+        struct sigaction found;
+        REQUIRE(sigaction(SIGUSR1, nullptr, &found) == 0 && sigismember(&found.sa_mask, SIGSYS));
+    });
+}
+
+CASE(another_thread_takes_the_signals_that_watching_needs)
+{
+    Bench b;
+    void (*refuse)(int) = [](int) { _exit(4); };
+    beside_pending_work(b, [&] {
+        REQUIRE(signal(SIGSYS, SIG_IGN) == SIG_DFL && signal(SIGKILL, refuse) == SIG_ERR);
+        REQUIRE(signal(NSIG, refuse) == SIG_ERR && errno == EINVAL);
+        for (int i = 0; i < 2000; i++) {
+            for (int number : {SIGSEGV, SIGSYS, SIGTRAP}) {
+                handle(number, refuse);
+                REQUIRE(signal(number, SIG_DFL) == refuse);
+            }
+        }
+        handle(SIGTRAP, refuse);
+        handle(SIGSEGV, open_lazy_page);
+        fault_once();
+    });
+    CHECK(cudaDeviceSynchronize());
+    REQUIRE(sink == 1 && signal(SIGTRAP, SIG_DFL) == refuse);
+    LAUNCH(produce, b.first, b.managed);
+    sink = b.managed[0]; // error: missing-sync
+}
+
+CASE(another_thread_has_a_handler_for_one_signal)
+{
+    Bench b;
+    beside_pending_work(b, [] {
+        struct sigaction once = {};
+        once.sa_handler = [](int) { sink++; };
+        once.sa_flags = SA_RESETHAND;
+        REQUIRE(sigaction(SIGTRAP, &once, nullptr) == 0 && raise(SIGTRAP) == 0);
+        REQUIRE(sigaction(SIGTRAP, nullptr, &once) == 0 && once.sa_handler == SIG_DFL);
+        usleep(20000);
+    });
+    REQUIRE(sink == 1);
+}
+
+// As Python's subprocess does.
+CASE(child_of_vfork_resets_its_handlers)
+{
+    handle(SIGTRAP, [](int) { sink++; });
+    Bench b;
+    beside_pending_work(b, [] {
+        if (vfork() == 0)
+            _exit(signal(SIGTRAP, SIG_DFL) == SIG_ERR);
+        REQUIRE(wait(nullptr) > 0 && raise(SIGTRAP) == 0);
+    });
+    REQUIRE(sink == 1);
+}
+
+CASE(fatal_another_thread_crashes)
+{
+    Bench b;
+    beside_pending_work(b, fault_once);
 }
 
 CASE(alternate_stack_is_small)

@@ -17,10 +17,17 @@ static struct trace_call *no_call(void)
     return NULL;
 }
 
+static bool no_diversion(action_setter *replacement, action_setter **original)
+{
+    (void)replacement, (void)original;
+    return false;
+}
+
 static int open_device(void **state)
 {
     (void)state;
-    static const struct recorder recorder = {.current_call = no_call};
+    static const struct recorder recorder = {.current_call = no_call,
+                                             .divert_sigaction = no_diversion};
     static const struct settings settings;
     device = warpcheck_cpu_open(&recorder, &settings);
     return device == NULL;
