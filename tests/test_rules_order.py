@@ -45,7 +45,9 @@ def test_scattered_bytes_are_listed_as_not_checked():
     assert "stream-race between streams.cu:" in outcome.not_checked()
 
 
-@pytest.mark.parametrize("keys", [pytest.param(True, marks=needs_keys), False], ids=["keys", "no-keys"])
+@pytest.mark.parametrize(
+    "keys", [pytest.param(True, marks=needs_keys), False], ids=["keys", "no-keys"]
+)
 @pytest.mark.parametrize("case", HOST_CASES)
 def test_host_access(case, keys, monkeypatch):
     if not keys:
