@@ -188,7 +188,7 @@ static bool is_being_debugged(void)
 static void after_fork_in_child(void)
 {
     watches_forget_in_child();
-    signals_unlock_in_child();
+    signals_follow_child();
     why_unwatched = NULL;
 }
 

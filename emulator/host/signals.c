@@ -41,9 +41,10 @@ static void unlock(uint64_t mask)
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
 }
 
-void signals_unlock_in_child(void)
+void signals_follow_child(void)
 {
     lock_holder = 0;
+    followed_process = getpid();
 }
 
 static struct sigaction action_in_place_of(const struct sigaction *programs,

@@ -29,7 +29,8 @@ const void *signals_restorer(void);
 /* Lets one thread set and see its own actions while the signals are borrowed for another. Call it
  * while there is only one. False if the system does not allow it. */
 bool signals_follow_program(const struct recorder *recorder);
-void signals_unlock_in_child(void);
+/* In the child of a fork, which may use CUDA as its parent would. */
+void signals_follow_child(void);
 
 /* False if this thread has an alternate signal stack that our handlers might overflow. */
 bool signals_have_room(void);

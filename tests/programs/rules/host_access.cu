@@ -367,6 +367,16 @@ CASE(another_thread_sets_a_handler_that_blocks_all)
     });
 }
 
+CASE(another_thread_sets_such_a_handler_in_a_forked_worker)
+{
+    if (fork() == 0) {
+        another_thread_sets_a_handler_that_blocks_all();
+        exit(0);
+    }
+    int ending;
+    REQUIRE(wait(&ending) > 0 && ending == 0);
+}
+
 CASE(another_thread_takes_the_signals_that_watching_needs)
 {
     Bench b;
