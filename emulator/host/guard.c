@@ -201,7 +201,7 @@ void guard_start(void)
     pages_start();
     if (!pages_have_keys())
         why_only_alone = "there are several threads, and no protection keys to watch only one";
-    else if (why_never || !signals_follow_program(runtime_recorder))
+    else if (!why_never && !signals_follow_program(runtime_recorder))
         why_only_alone = "there are several threads, and their calls of sigaction cannot be seen";
 }
 
@@ -281,8 +281,8 @@ static bool keeps_guard(void)
     /* A guard with nothing to watch stays until a system call, as a loop will soon need it. */
     if (is_stopped || (!watches_exist() && !self.post))
         stand_down(NULL, NULL);
-    else if (why_only_alone && !process_is_left_with_one_thread())
-        stand_down(NULL, why_never ? why_never : why_only_alone);
+    else if (!why_never && why_only_alone && !process_is_left_with_one_thread())
+        stand_down(NULL, why_only_alone);
     else if (!self.post)
         note_unwatched(go_on_guard());
     return self.post != NULL;
