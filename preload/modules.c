@@ -1,5 +1,7 @@
 #include "preload/modules.h"
 
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -93,6 +95,12 @@ static int holds_address(struct dl_phdr_info *info, size_t size, void *context)
 bool modules_find(uintptr_t address, struct module *module)
 {
     return dl_iterate_phdr(holds_address, &(struct search){address, module}) != 0;
+}
+
+void *modules_libc_function(const char *name)
+{
+    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+    return libc ? dlsym(libc, name) : NULL;
 }
 
 static const ElfW(Nhdr) * find_build_id(const struct module *module, const ElfW(Phdr) * segment)

@@ -29,6 +29,9 @@ struct module *modules_list(size_t *count);
 
 bool modules_find(uintptr_t address, struct module *module);
 
+/* The C library's own, where a sanitizer or a preloaded library may have taken the name. */
+void *modules_libc_function(const char *name);
+
 /* In hex; false if the module has none. */
 bool module_build_id(const struct module *module, char hex[2 * LONGEST_BUILD_ID + 1]);
 

@@ -1,9 +1,7 @@
 #include "preload/sigaction_patch.h"
 
-#include <dlfcn.h>
-#include <gnu/lib-names.h>
-
 #include "preload/machine.h"
+#include "preload/modules.h"
 
 static action_setter *target;
 
@@ -15,17 +13,10 @@ static uint64_t entered(struct patch *patch, const struct arguments *arguments)
                             (struct sigaction *)words[2]);
 }
 
-/* Not by its name alone, which a sanitizer or another preloaded library may have taken. */
-static unsigned char *find_in_libc(void)
-{
-    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-    return libc ? dlsym(libc, "sigaction") : NULL;
-}
-
 bool sigaction_patch_install(action_setter *replacement, action_setter **original)
 {
     static struct patch patch = {.handler = entered};
-    unsigned char *code = find_in_libc();
+    unsigned char *code = modules_libc_function("sigaction");
     struct module libc;
     if (!code || !modules_find((uintptr_t)code, &libc))
         return false;

@@ -3,12 +3,12 @@
 #define UNW_LOCAL_ONLY
 #include <dlfcn.h>
 #include <execinfo.h>
-#include <gnu/lib-names.h>
 #include <libunwind.h>
 #include <stdbool.h>
 #include <string.h>
 
 #include "preload/machine.h"
+#include "preload/modules.h"
 #include "preload/readable.h"
 
 #define TEXT(name) #name
@@ -69,9 +69,9 @@ static void prepare_stepping(void *library)
 /* A sanitizer wraps this function, and its frame would be taken for the CUDA call's caller. */
 static void prepare_plain_walk(void)
 {
-    void *library = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-    if (library && FIND(library, backtrace))
-        walk = FIND(library, backtrace);
+    void *own = modules_libc_function("backtrace");
+    if (own)
+        walk = (__typeof__(backtrace) *)own;
 }
 
 void unwinder_prepare(void)
