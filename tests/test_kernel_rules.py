@@ -10,10 +10,11 @@ from harness import DEBUG, PROGRAMS, check, line_of, nvcc
 CORRECTNESS = BOUNDS, INDICES, GRIDS, FAULTS, BARRIERS = [
     f"kernel_rules/{name}.cu" for name in ("bounds", "indices", "grids", "faults", "barriers")
 ]
-COSTS = "kernel_rules/costs.cu"
+COSTS, RESOURCES = "kernel_rules/costs.cu", "kernel_rules/resources.cu"
 LINES = ("-std=c++17", "-arch=compute_75", *DEBUG)
 # Only a cubin tells the registers.
-FLAGS = dict.fromkeys(CORRECTNESS, LINES) | {COSTS: ("-std=c++17", "-arch=sm_90", *DEBUG)}
+CUBIN = ("-std=c++17", "-arch=sm_90", *DEBUG)
+FLAGS = dict.fromkeys(CORRECTNESS, LINES) | {COSTS: CUBIN, RESOURCES: CUBIN}
 UNOPTIMISED = ("-std=c++17", "-arch=compute_75", "-g", "-G")
 HEAP_USER = "kernel_rules/heap_user.cu"
 SKIPPING = "skipping_bad_accesses"
@@ -67,7 +68,7 @@ def assert_as_marked(source, case, flags=None):
         assert outcome.status == 0, outcome.stderr
 
 
-@pytest.mark.parametrize(("source", "case"), cases_of(*CORRECTNESS, COSTS))
+@pytest.mark.parametrize(("source", "case"), cases_of(*CORRECTNESS, COSTS, RESOURCES))
 def test_case(source, case):
     assert_as_marked(source, case)
 
@@ -149,9 +150,9 @@ def test_costs_come_with_their_figures():
     assert (atomics["atomics"], atomics["sectors"]) == (65536, 8)
     assert only(COSTS, "repeated_traffic__unfused")["evidence"]["extra_bytes"] == 4 * 4 * 65536
     assert only(COSTS, "repeated_traffic__three_loops")["evidence"]["extra_passes"] == 2
-    assert only(COSTS, "double_precision__constants")["evidence"]["fp32_per_fp64"] == 2
-    assert only(COSTS, "low_occupancy__shared_memory")["evidence"]["occupancy"] == 0.313
-    assert "parameter 2" in only(COSTS, "missing_restrict__plain")["detail"]
+    assert only(RESOURCES, "double_precision__constants")["evidence"]["fp32_per_fp64"] == 2
+    assert only(RESOURCES, "low_occupancy__shared_memory")["evidence"]["occupancy"] == 0.313
+    assert "parameter 2" in only(RESOURCES, "missing_restrict__plain")["detail"]
 
 
 def test_uneven_work_that_may_follow_from_the_order_of_threads_is_listed():
