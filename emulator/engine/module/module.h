@@ -12,7 +12,7 @@ enum fast_path {
     FAST_MUTING = 1 << 2,        /* see access_mute() */
     FAST_LATE_ATOMICS = 1 << 3,  /* execute/late_atomics.h */
     FAST_COPIES = 1 << 4,        /* decode/copies.c */
-    FAST_FOOTPRINTS = 1 << 5,    /* of scattered requests, in footprints/footprint_probe.c */
+    FAST_FOOTPRINTS = 1 << 5,    /* the maps of footprints/touched_bytes.h */
     FAST_COMPILED_CODE = 1 << 6, /* execute/compile.h */
     FAST_LONE_ATOMICS = 1 << 7,  /* races/race_probe.c */
 };
