@@ -49,6 +49,9 @@ static void run_without(unsigned paths, unsigned threads, struct outcome *outcom
     launch.footprint = &outcome->footprint;
     launch.count = true;
     outcome->has_ended_well = launch_as(launch);
+    /* These are only the numbers of other records. */
+    for (size_t i = 0; i < device.site_count; i++)
+        device.sites[i].place = device.sites[i].kernel = 0;
     outcome->device = device;
     memcpy(outcome->words, device.words, sizeof outcome->words);
 }
@@ -87,7 +90,8 @@ static const char *difference(const struct outcome *a, const struct outcome *b)
 {
     if (a->has_ended_well != b->has_ended_well || memcmp(a->words, b->words, sizeof a->words) != 0)
         return "results";
-    if (memcmp(a->device.metrics, b->device.metrics, sizeof device.metrics) != 0)
+    if (memcmp(a->device.metrics, b->device.metrics, sizeof device.metrics) != 0 ||
+        memcmp(a->device.sites, b->device.sites, sizeof device.sites) != 0)
         return "counts";
     if (a->footprint.count != b->footprint.count ||
         (a->footprint.count && memcmp(a->footprint.ranges, b->footprint.ranges,
@@ -329,6 +333,97 @@ static void arithmetic_gives_the_same_results(void **state)
     assert_non_null(engine_module_kernel(device.module, "k")->compiled.run);
 }
 
+/* Leaves a number in r2 that a block's threads, a warp's or none need agree on. */
+static void add_choice(unsigned limit)
+{
+    ADD("shr.u32 r2, %s; mad.lo.u32 r2, r2, %u, r3; rem.u32 r2, r2, %u;",
+        ONE_OF("r1, 0", "r1, 3", "t, 5", "t, 5", "t, 10", "t, 10", "r9, 7"), 1 + below(9), limit);
+}
+
+static void add_action(void)
+{
+    ADD(".loc 1 %zu 1\n", body_length);
+    /* The first two put the lanes' company and the warps' order in the result. */
+    ADD("%s; mad.lo.u32 r9, r9, 31, r2;\n",
+        ONE_OF("activemask.b32 r2", "atom.shared.add.u32 r2, [few], 1", "bar.sync 0",
+               "xor.b32 r2, r9, t", "xor.b32 r2, r9, r1", "add.u32 r2, r2, r3",
+               "mad.lo.u32 r2, t, 4, s; st.shared.u32 [r2], r9",
+               "mad.lo.u32 r2, t, 4, s; ld.shared.u32 r2, [r2+4]"));
+}
+
+/* A loop's trips are counted down in r5, r6 or r7, by its depth, and those of all in r3. */
+static void add_control(unsigned depth)
+{
+    for (unsigned count = 1 + below(2); count > 0; count--) {
+        size_t label = body_length;
+        unsigned kind = depth < 3 ? below(8) : 0;
+        if (kind < 2) {
+            add_action();
+            continue;
+        }
+        add_choice(kind < 5 || below(4) || depth ? 2 + below(3) : 400);
+        ADD("setp.eq.u32 p1, r2, 0; .loc 1 %zu 1\n", label);
+        if (kind == 2 && depth) {
+            ADD("@p1 bra DONE;");
+        } else if (kind < 5) {
+            ADD("@%sp1 bra ELSE%zu;", ONE_OF("", "!"), label);
+            add_control(depth + 1);
+            ADD("bra END%zu; ELSE%zu:\n", label, label);
+            if (below(2))
+                add_control(depth + 1);
+            ADD("END%zu:\n", label);
+        } else {
+            ADD("mov.u32 r%u, r2; LOOP%zu:\n", 5 + depth, label);
+            add_control(depth + 1);
+            ADD("add.u32 r3, r3, 1; sub.u32 r%u, r%u, 1; setp.ge.s32 p1, r%u, 0; @p1 bra LOOP%zu;",
+                5 + depth, 5 + depth, 5 + depth, label);
+        }
+    }
+}
+
+static void control_flow_gives_the_same_order_and_counts(void **state)
+{
+    (void)state;
+    unsigned ended_well = 0;
+    for (unsigned round = 0; round < rounds(); round++) {
+        seed = round;
+        shape = (struct engine_launch){.grid = {1 + below(2)}, .block = {16 + 16 * below(7)}};
+        body_length = 0;
+        ADD("mad.lo.u32 r1, %%ctaid.x, %%ntid.x, t; mad.wide.u32 own, r1, 4, base; mov.u32 r3, 0;"
+            "mov.u32 r2, 0; st.shared.u32 [few], 0; bar.sync 0;");
+        add_control(0);
+        expect_alike_without_each(FAST_COMPILED_CODE | FAST_OWNERS | FAST_MUTING);
+        ended_well += fast.has_ended_well;
+    }
+    assert_in_range(ended_well, rounds() * 3 / 4, rounds());
+}
+
+/* Enough requests for the maps, with gaps, in several chunks and sheets. */
+static void long_walks_leave_the_same_footprint(void **state)
+{
+    (void)state;
+    for (unsigned round = 0; round < rounds() / 4; round++) {
+        seed = round;
+        shape = (struct engine_launch){.grid = {1 + below(12)}, .block = {32 + 8 * below(9)}};
+        body_length = 0;
+        ADD("mad.lo.u32 r1, %%ctaid.x, %%ntid.x, t; mov.u32 r8, %u; AGAIN:\n", 1 + below(12));
+        for (unsigned count = 1 + below(3); count > 0; count--) {
+            static const char *const loads[] = {"u8 r3", "u16 r3", "u32 r3", "u64 d3",
+                                                "v2.u64 {d3, d4}"};
+            unsigned shift = below(COUNT_OF(loads));
+            ADD("mad.lo.u32 r2, r1, %s, %u; rem.u32 r2, r2, %u; mad.wide.u32 d1, r2, %u, base;"
+                "ld.global.%s, [d1];\n",
+                ONE_OF("1", "1", "1", "2", "0", "7919"), below(9000),
+                (BUFFER_BYTES >> shift) - below(2) * below(9000), 1U << shift, loads[shift]);
+        }
+        ADD("add.u32 r1, r1, %u; sub.u32 r8, r8, 1; setp.ne.u32 p4, r8, 0; @p4 bra AGAIN; ret;",
+            shape.grid[0] * shape.block[0] + below(2) * below(5000));
+        run_without(0, 1, &fast);
+        expect_alike(FAST_FOOTPRINTS, 1);
+        assert_true(fast.has_ended_well && fast.footprint.count > 0);
+    }
+}
+
 /* Sums of floats show any change in the order. Some kernels also read what they add to, or stop for
  * an atomic in the middle of the others. */
 static void late_atomics_keep_the_order_of_blocks(void **state)
@@ -376,6 +471,8 @@ int main(void)
         DEVICE_TEST(global_accesses_give_the_same_findings),
         DEVICE_TEST(shared_accesses_give_the_same_findings),
         DEVICE_TEST(arithmetic_gives_the_same_results),
+        DEVICE_TEST(control_flow_gives_the_same_order_and_counts),
+        DEVICE_TEST(long_walks_leave_the_same_footprint),
         DEVICE_TEST(late_atomics_keep_the_order_of_blocks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
