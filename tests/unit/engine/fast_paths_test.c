@@ -439,7 +439,7 @@ static void late_atomics_keep_the_order_of_blocks(void **state)
         for (unsigned count = 1 + below(3); count > 0; count--) {
             ADD("mad.lo.u32 r2, r1, 2654435761, r8; cvt.rn.f32.u32 r3, r2; shr.u32 r2, r2, %u;"
                 "mad.wide.u32 d1, r2, 8, base; cvt.f64.f32 d3, r3;",
-                18 + below(13));
+                19 + below(12)); /* clear of the words at 150000 */
             ADD("%s;\n", ONE_OF("red.global.add.f32 [d1], r3", "atom.add.f32 r4, [d1], r3",
                                 "red.add.f64 [d1+131072], d3", "red.global.xor.b32 [d1+4], r1",
                                 "red.global.inc.u32 [d1], 77",
