@@ -4,20 +4,23 @@ import pytest
 from harness import DEBUG, check, nvcc
 from marked_cases import marks
 
-SOURCE = "rules/numbers.cu"
-FLAGS = ("-std=c++17", "-arch=compute_80")
+SOURCE, HOPPER_SOURCE = "rules/numbers.cu", "hopper/numbers.cu"
+TARGETS = {SOURCE: "-arch=compute_80", HOPPER_SOURCE: "-gencode=arch=compute_90a,code=compute_90a"}
+MARKS = marks(SOURCE) | marks(HOPPER_SOURCE)
 BUILDS = {"optimised": DEBUG, "debug": ("-g", "-G")}
 
 
 def run_case(case, build="optimised", options=()):
-    return check(nvcc(SOURCE, *FLAGS, *BUILDS[build]), case, options=options)
+    source = SOURCE if case in marks(SOURCE) else HOPPER_SOURCE
+    program = nvcc(source, "-std=c++17", TARGETS[source], *BUILDS[build])
+    return check(program, case, options=options)
 
 
 @pytest.mark.parametrize("build", BUILDS)
-@pytest.mark.parametrize("case", marks(SOURCE))
+@pytest.mark.parametrize("case", MARKS)
 def test_each_case_gets_its_warning_or_the_right_result(case, build):
     outcome = run_case(case, build)
-    wanted = [(rule, line) for line, _, rule in marks(SOURCE)[case]]
+    wanted = [(rule, line) for line, _, rule in MARKS[case]]
     assert outcome.problems() == wanted, outcome.stderr
     assert wanted or outcome.stdout == "right\n"
 
@@ -28,6 +31,9 @@ def test_each_case_gets_its_warning_or_the_right_result(case, build):
         ("half_squares", "thread 3 of block 0, 300 * 300 gives inf", "accumulate in float"),
         ("conversion_to_half", "the conversion of 70000 gives inf", "clamp"),
         ("half_accumulators", "sum of 160000 gives inf", "accumulate in float"),
+        ("half_sums", "sum of 160000 gives inf", "accumulate in float"),
+        ("float_sums", "e+60 gives inf", "scale the operands down"),
+        ("stmatrix", "thread 126 of block 0, the conversion of 65520 gives inf", "clamp"),
         ("softmax", "exp(92) gives inf", "subtract the row's maximum"),
         ("huge_exponent", "exp(250) gives inf", "keep the exponent small"),
         ("double_exponential", "exp(1000) gives inf", "keep the exponent small"),

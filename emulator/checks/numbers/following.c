@@ -15,11 +15,6 @@ struct passage {
     struct register_marks marked[MAX_WIDE_OPERANDS];
 };
 
-struct lane_value {
-    uint64_t bits;
-    unsigned bytes; /* that count */
-};
-
 static struct lane_value value_in(const struct warp *warp, slot place, unsigned lane,
                                   unsigned most_bytes)
 {
@@ -32,9 +27,11 @@ static struct lane_value value_in(const struct warp *warp, slot place, unsigned 
                                smaller(bytes, most_bytes)};
 }
 
-static unsigned result_bytes(const struct ptx_statement *statement)
+/* A matrix's registers are full, whatever its elements. */
+static unsigned result_bytes(const struct instruction *instruction)
 {
-    return ptx_type_bytes(statement->mnemonic->type) == 2 ? 2 : 8;
+    bool is_narrow = ptx_type_bytes(instruction->statement->mnemonic->type) == 2;
+    return is_narrow && instruction->form != FORM_WIDE ? 2 : 8;
 }
 
 struct value_mark mark_with_bits(struct value_mark mark, uint64_t bits, enum ptx_type type)
@@ -101,7 +98,7 @@ static struct value_mark mark_of_result(const struct passage *passage, slot outp
 {
     const struct instruction *instruction = passage->instruction;
     const struct ptx_statement *statement = instruction->statement;
-    struct lane_value value = value_in(passage->warp, output, lane, result_bytes(statement));
+    struct lane_value value = value_in(passage->warp, output, lane, result_bytes(instruction));
     bool crosses_lanes = instruction->form == FORM_EXCHANGE || instruction->form == FORM_WIDE;
     for (size_t i = 0; value.bytes && i < passage->marked_count; i++) {
         const struct register_marks *marked = &passage->marked[i];
@@ -211,18 +208,28 @@ static void store_marks(const struct passage *passage, enum ptx_space space, slo
         else if (mark.maker)
             report_mark(warp, mark, party_accessing(warp, lane, site), count_lanes(marked));
     }
-    /* Any of the block's warps may load it. */
-    FOR_EACH_LANE_IN (index, marked && space == PTX_SHARED ? warp->block->live_warps : 0)
-        marks_of_warp(&warp->block->warps[index]);
+    /* Any of the cluster's warps may load it. */
+    struct block *blocks = first_of_cluster(warp->block);
+    for (size_t i = 0; marked && space == PTX_SHARED && i < warp->launch->cluster_blocks; i++)
+        FOR_EACH_LANE_IN (index, blocks[i].live_warps)
+            marks_of_warp(&blocks[i].warps[index]);
+}
+
+struct value_mark stored_mark_of(const struct stored_marks *stored, struct lane_value value)
+{
+    struct value_mark mark = {0};
+    for (size_t i = smaller(stored->count, STORED_MARKS); i > 0 && !mark.maker; i--)
+        mark = found_in(value, stored->items[i - 1], false);
+    return mark;
 }
 
 static void load_marks(const struct passage *passage, enum ptx_space space, slot place)
 {
     FOR_EACH_LANE_IN (lane, place > 0 ? passage->warp->lanes : 0) {
         const struct stored_marks *stored = marks_stored_in(passage, space, lane);
-        for (size_t i = 0; stored && i < smaller(stored->count, STORED_MARKS); i++)
+        if (stored && stored->count)
             set_mark(passage, place, lane,
-                     found_in(value_in(passage->warp, place, lane, 8), stored->items[i], false));
+                     stored_mark_of(stored, value_in(passage->warp, place, lane, 8)));
     }
 }
 

@@ -30,6 +30,11 @@ struct value_mark {
     uint8_t lane;        /* that made it */
 };
 
+struct lane_value {
+    uint64_t bits;
+    unsigned bytes; /* that count */
+};
+
 struct register_marks {
     uint32_t lanes;
     struct value_mark by_lane[WARP_SIZE];
@@ -49,12 +54,20 @@ struct warp_marks {
     struct maker *makers;
     struct marked_register *buckets[REGISTER_BUCKETS];
     struct stored_marks stacks[WARP_SIZE];
+    struct value_mark factor; /* of what the running wgmma has read in shared memory */
 };
 
+/* A cluster keeps them in its first block. */
 struct block_marks {
     uint64_t block; /* likewise */
     struct stored_marks shared;
 };
+
+static inline bool is_followed(const struct warp *warp, const struct probe_states *states)
+{
+    const struct warp_marks *marks = *(struct warp_marks **)states->warp;
+    return marks && marks->block == warp->block->number + 1;
+}
 
 /* non_finite_probe.c. The first starts to trace the warp, unless it is traced already. */
 struct warp_marks *marks_of_warp(struct warp *warp);
@@ -69,5 +82,12 @@ void report_mark(const struct warp *warp, struct value_mark mark, struct party u
 void follow_marks(struct warp *warp, const struct instruction *instruction);
 /* For the low bits of a value of that type. */
 struct value_mark mark_with_bits(struct value_mark mark, uint64_t bits, enum ptx_type type);
+struct value_mark stored_mark_of(const struct stored_marks *stored, struct lane_value value);
+
+/* units.c. The probe's wants_access, on_access and on_product. */
+bool is_access_of_unit(const struct probe_site *site, enum ptx_space space);
+void follow_access_of_unit(struct warp *warp, const struct probe_states *states,
+                           const struct access *access);
+void follow_product(struct warp *warp, const struct probe_states *states, const struct step *step);
 
 #endif

@@ -48,9 +48,10 @@ struct warp_marks *marks_of_warp(struct warp *warp)
 
 struct stored_marks *marks_in_shared(const struct warp *warp)
 {
-    struct block_marks *marks = STATES_OF(warp->states, non_finite_probe)->block;
-    if (marks->block != warp->block->number + 1)
-        *marks = (struct block_marks){.block = warp->block->number + 1};
+    const struct block *first = first_of_cluster(warp->block);
+    struct block_marks *marks = STATES_OF(first->states, non_finite_probe)->block;
+    if (marks->block != first->number + 1)
+        *marks = (struct block_marks){.block = first->number + 1};
     return &marks->shared;
 }
 
@@ -178,9 +179,8 @@ static void on_non_finite(struct warp *warp, const struct probe_states *states,
     double result = float_value(made->bits, made->type);
     if (!is_news(made, result))
         return;
-    struct warp_marks *marks = *(struct warp_marks **)states->warp;
-    if (!marks || marks->block != warp->block->number + 1)
-        marks = marks_of_warp(warp);
+    struct warp_marks *marks =
+        is_followed(warp, states) ? *(struct warp_marks **)states->warp : marks_of_warp(warp);
     if (has_unwritten_operand(warp, marks->taints, made))
         return;
     struct value_mark mark = {maker_at(warp, marks, made), .lane = made->lane};
@@ -205,5 +205,9 @@ const struct probe non_finite_probe = {
     .warp_state_size = sizeof(struct warp_marks *),
     .never_rests = true, /* numbers grow from launch to launch, though the accesses repeat */
     .on_launch_begin = on_launch_begin,
+    .wants_access = is_access_of_unit,
+    .wants_access_at_rest = is_access_of_unit,
+    .on_access = follow_access_of_unit,
+    .on_product = follow_product,
     .on_non_finite = on_non_finite,
 };

@@ -83,7 +83,7 @@ struct non_finite {
     const struct instruction *instruction;
     enum trace_arithmetic operation;
     enum ptx_type type;
-    slot place; /* that gets it; 0 for memory, and for a wgmma's sum */
+    slot place; /* that gets it; 0 for memory */
     unsigned lane;
     uint64_t bits; /* of the one element, and perhaps anything above them */
     double operands[3];

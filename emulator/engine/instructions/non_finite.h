@@ -58,7 +58,7 @@ void finish_non_finite(struct warp *warp, const struct instruction *instruction,
             blend_##bits(output(warp, instruction->out[0]), results, warp->lanes);                 \
     }
 
-/* For a sum that is kept outside the lane's ordinary registers: by an atomic, or by wgmma. */
+/* For the sum that an atomic leaves in memory. */
 void tell_of_kept_sum(struct warp *warp, const struct instruction *instruction, unsigned lane,
                       enum ptx_type type, uint64_t sum, const double terms[2]);
 

@@ -134,7 +134,7 @@ static void decode_product(struct decoder *decoder, const struct opcode *opcode)
                 product->a.site ? PTX_B64 : PTX_B32, &factors);
 
     const struct ptx_operand *accumulators = operand_at(decoder, 0);
-    size_t count = product->columns / (product->result == ELEMENT_F16 ? 4 : 2);
+    size_t count = accumulator_count(product);
     if (accumulators->kind != PTX_VECTOR || accumulators->count != count)
         decode_invalid(decoder, "this wgmma needs %zu accumulators", count);
     slot inputs[PRODUCT_ACCUMULATORS + PRODUCT_MAX_COLUMNS / 2];

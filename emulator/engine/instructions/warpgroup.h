@@ -33,6 +33,17 @@ struct warpgroup_product {
     bool saturates;
 };
 
+static inline size_t accumulator_count(const struct warpgroup_product *product)
+{
+    return product->columns / (product->result == ELEMENT_F16 ? 4 : 2);
+}
+
+/* Unless they are integers. */
+static inline enum ptx_type sum_type(const struct warpgroup_product *product)
+{
+    return product->result == ELEMENT_F16 ? PTX_F16 : PTX_F32;
+}
+
 /* warpgroup_product.c. All four warps, from `first` on, are at the instruction. */
 void warpgroup_multiply(struct warp *first, const struct instruction *instruction);
 

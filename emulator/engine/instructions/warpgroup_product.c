@@ -1,6 +1,9 @@
 /* Reads a wgmma's matrices and multiplies them. A float holds every input and every product
  * exactly. The products are summed in order and then added to the accumulator; PTX leaves that
  * open. */
+#include <math.h>
+
+#include "emulator/engine/execute/probes.h"
 #include "emulator/engine/instructions/bulk_copy.h"
 #include "emulator/engine/instructions/non_finite.h"
 #include "emulator/engine/instructions/warpgroup.h"
@@ -140,46 +143,66 @@ static INLINED uint32_t integer_sum(uint32_t old, float more, bool saturates)
     return !saturates ? sum : sum > INT32_MAX ? INT32_MAX : sum < INT32_MIN ? INT32_MIN : sum;
 }
 
-static INLINED void add_to_halves(struct warp *warp, const struct instruction *instruction,
-                                  uint32_t *words, uint32_t kept, float pairs[WARP_SIZE][2])
+/* An accumulator is not finite. Tells the probes of the elements whose terms all were. */
+static void watch_overflow(struct warp *warp, const struct instruction *instruction, size_t index,
+                           const uint32_t *old, factor_values a, factor_values b)
 {
-    uint32_t old[WARP_SIZE], signs = 0;
-    for (size_t lane = 0; lane < WARP_SIZE; lane++) {
-        old[lane] = words[lane] & kept;
-        words[lane] = nearest_f16(f16_value(old[lane]) + pairs[lane][0]) |
-                      nearest_f16(f16_value(old[lane] >> 16) + pairs[lane][1]) << 16;
-        signs |= non_finite_signs_32(words[lane], PTX_F16X2);
+    const struct warpgroup_product *product = instruction->detail;
+    bool is_pair = product->result == ELEMENT_F16;
+    struct non_finite made = {instruction, TRACE_MATRIX_PRODUCT, sum_type(product),
+                              .place = wide_input(instruction, PRODUCT_ACCUMULATORS + index)};
+    const uint32_t *words = input(warp, made.place);
+    for (size_t i = 0; i < (size_t)WARP_SIZE << is_pair; i++) {
+        size_t part = is_pair ? index : index / 2, side = (is_pair ? i : index) % 2;
+        made.lane = i >> is_pair;
+        made.bits = words[made.lane] >> 16 * (i & is_pair);
+        size_t row = part % 2 * TILE + made.lane / LANES_PER_ROW;
+        size_t column = part / 2 * TILE + (size_t)(made.lane % LANES_PER_ROW) * 2 + side;
+        double sum = float_value(old[made.lane] >> 16 * (i & is_pair), made.type);
+        if (!isfinite(sum) || isfinite(float_value(made.bits, made.type)))
+            continue;
+        for (size_t k = 0; k < product->depth; k++)
+            sum += (double)product->sign * a[k][row] * b[k][column];
+        made.operands[0] = sum;
+        if (isfinite(sum))
+            TELL_PROBES(on_non_finite, warp, &made);
     }
-    for (unsigned lane = 0; signs && lane < WARP_SIZE; lane++)
-        for (unsigned i = 0; i < 2; i++)
-            tell_of_kept_sum(warp, instruction, lane, PTX_F16, words[lane] >> 16 * i,
-                             (double[]){f16_value(old[lane] >> 16 * i), pairs[lane][i]});
 }
 
 /* Each lane has two neighbouring columns of each tile, in one row of each half of the warp's. */
 static INLINED void accumulate(struct warp *warp, const struct instruction *instruction,
+                               factor_values a, factor_values b,
                                float sums[WARP_ROWS][PRODUCT_MAX_COLUMNS])
 {
     const struct warpgroup_product *product = instruction->detail;
     uint32_t kept = input_mask(warp, wide_input(instruction, PRODUCT_ADDS)) & 1 ? UINT32_MAX : 0;
-    size_t index = PRODUCT_ACCUMULATORS;
+    size_t index = 0;
     for (size_t part = 0; part < product->columns / TILE * 2; part++) {
         float pairs[WARP_SIZE][2];
         for (size_t row = 0; row < TILE; row++)
             memcpy(pairs[row * LANES_PER_ROW], &sums[part % 2 * TILE + row][part / 2 * TILE],
                    TILE * sizeof(float));
-        for (size_t side = 0; side < (product->result == ELEMENT_F16 ? 1 : 2); side++) {
-            uint32_t *words = output(warp, wide_input(instruction, index++));
+        for (size_t side = 0; side < (product->result == ELEMENT_F16 ? 1 : 2); side++, index++) {
+            uint32_t *words = output(warp, wide_input(instruction, PRODUCT_ACCUMULATORS + index));
+            uint32_t old[WARP_SIZE], signs = 0;
+            for (size_t lane = 0; lane < WARP_SIZE; lane++)
+                old[lane] = words[lane] & kept;
             if (product->result == ELEMENT_F32)
-                for (size_t lane = 0; lane < WARP_SIZE; lane++)
-                    words[lane] =
-                        single_result(float_of_bits(words[lane] & kept) + pairs[lane][side]);
+                for (size_t lane = 0; lane < WARP_SIZE; lane++) {
+                    words[lane] = single_result(float_of_bits(old[lane]) + pairs[lane][side]);
+                    signs |= non_finite_signs_32(words[lane], PTX_F32);
+                }
             else if (product->result == ELEMENT_S32)
                 for (size_t lane = 0; lane < WARP_SIZE; lane++)
-                    words[lane] =
-                        integer_sum(words[lane] & kept, pairs[lane][side], product->saturates);
+                    words[lane] = integer_sum(old[lane], pairs[lane][side], product->saturates);
             else
-                add_to_halves(warp, instruction, words, kept, pairs);
+                for (size_t lane = 0; lane < WARP_SIZE; lane++) {
+                    words[lane] = nearest_f16(f16_value(old[lane]) + pairs[lane][0]) |
+                                  nearest_f16(f16_value(old[lane] >> 16) + pairs[lane][1]) << 16;
+                    signs |= non_finite_signs_32(words[lane], PTX_F16X2);
+                }
+            if (signs)
+                watch_overflow(warp, instruction, index, old, a, b);
         }
     }
 }
@@ -198,7 +221,7 @@ VECTORISED static void multiply(struct warp *first, const struct instruction *in
         else
             read_registers(first + i, instruction, a);
         sum_products(product, a, b, sums);
-        accumulate(first + i, instruction, sums);
+        accumulate(first + i, instruction, a, b, sums);
     }
 }
 

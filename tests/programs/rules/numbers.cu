@@ -252,3 +252,31 @@ CASE(late_launch)
         centre<<<1, 1>>>(out);
     });
 }
+
+__global__ void to_surface(cudaSurfaceObject_t surface, float first)
+{
+    float y = 1 / (first + threadIdx.x); // warning: non-finite in surface
+    surf2Dwrite(y, surface, threadIdx.x * sizeof y, 0);
+}
+
+static void write_surface(float first)
+{
+    cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
+    cudaResourceDesc resource = {cudaResourceTypeArray};
+    cudaSurfaceObject_t surface;
+    CHECK(cudaMallocArray(&resource.res.array.array, &format, 32, 1, cudaArraySurfaceLoadStore));
+    CHECK(cudaCreateSurfaceObject(&surface, &resource));
+    run(0, 0, [=](float *, float *) { to_surface<<<1, 32>>>(surface, first); });
+    CHECK(cudaDestroySurfaceObject(surface));
+    CHECK(cudaFreeArray(resource.res.array.array));
+}
+
+CASE(surface)
+{
+    write_surface(-5);
+}
+
+CASE(finite_surface)
+{
+    write_surface(1);
+}
