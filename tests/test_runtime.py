@@ -118,6 +118,12 @@ def test_a_signal_handler_can_exit_during_a_kernel():
     assert situation("exit-during-kernel").status == 3
 
 
+def test_a_thread_that_works_during_exit_is_not_blamed_for_its_kernel():
+    outcome = situation("thread-outlives-main")
+    assert outcome.stdout.split() == 2 * ["cudaErrorCudartUnloading"]
+    assert not outcome.findings("failed-call")
+
+
 def test_the_host_cannot_read_device_memory():
     assert situation("host-reads-device").status == 128 + signal.SIGSEGV
 

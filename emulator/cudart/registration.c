@@ -67,6 +67,12 @@ bool stub_is_registered(const void *stub)
     return symbol && symbol->is_kernel;
 }
 
+/* A thread may still be at work when exit() takes the symbols away. */
+static bool is_exiting(void)
+{
+    return __atomic_load_n(&platform.is_exiting, __ATOMIC_RELAXED);
+}
+
 cudaError_t stub_load(const void *stub, struct device_kernel **kernel)
 {
     struct registered_symbol *symbol = find_symbol(stub);
@@ -74,6 +80,8 @@ cudaError_t stub_load(const void *stub, struct device_kernel **kernel)
         cudaError_t error = kernel_find(stub, context_current(), kernel);
         if (error != cudaErrorInvalidResourceHandle)
             return error;
+        if (is_exiting())
+            return cudaErrorCudartUnloading;
         return refuse_mistake(cudaErrorInvalidDeviceFunction,
                               "pass the __global__ function itself, as host code names it, or a "
                               "function of a module that is still loaded",
@@ -111,6 +119,8 @@ cudaError_t variable_load(const void *host_address, uint64_t *address, uint64_t 
     const struct registered_symbol *symbol = find_symbol(host_address);
     if (!symbol)
         symbol = find_managed(host_address);
+    if (!symbol && is_exiting())
+        return cudaErrorCudartUnloading;
     if (!symbol && allocation_at(host_address))
         return refuse_mistake(
             cudaErrorInvalidSymbol,

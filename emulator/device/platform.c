@@ -80,6 +80,11 @@ void platform_unlock(void)
     pthread_setcancelstate(this_thread.cancel_state, NULL);
 }
 
+static void note_exit(void)
+{
+    __atomic_store_n(&platform.is_exiting, true, __ATOMIC_RELAXED);
+}
+
 device_error platform_enter(enum call_needs needs)
 {
     if (!platform_lock()) {
@@ -93,6 +98,7 @@ device_error platform_enter(enum call_needs needs)
             "this process was forked from one that had already used CUDA, and cannot use it");
     }
     if (!platform.is_used) {
+        atexit(note_exit); /* and so ahead of the handlers that unregister the program's kernels */
         gpu_choice_settle();
         TELL_OBSERVER(on_first_call, );
     }

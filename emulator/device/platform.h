@@ -45,7 +45,7 @@ extern struct platform {
     const struct settings *settings;
     struct observer observer;
     pthread_mutex_t lock;
-    bool is_used, is_forked_child, had_other_threads;
+    bool is_used, is_exiting, is_forked_child, had_other_threads;
     bool frees_despite_fault; /* see struct host_operators */
     device_error raised_fault, revealed_fault;
     struct map reported_gaps;

@@ -153,6 +153,27 @@ static void exit_during_kernel()
     cudaDeviceSynchronize();
 }
 
+__device__ int late_total;
+static bool works_during_exit;
+
+// Runs after the handlers that unregister this program's kernels and variables.
+__attribute__((destructor)) static void work_during_exit()
+{
+    if (!works_during_exit)
+        return;
+    std::thread([] {
+        greet<<<1, 1>>>();
+        puts(cudaGetErrorName(cudaGetLastError()));
+        int total;
+        puts(cudaGetErrorName(cudaMemcpyFromSymbol(&total, late_total, sizeof total)));
+    }).join();
+}
+
+static void thread_outlives_main()
+{
+    works_during_exit = cudaFree(nullptr) == cudaSuccess;
+}
+
 __global__ void take_from_heap(int *got, size_t size)
 {
     void *bytes = malloc(size);
@@ -336,6 +357,7 @@ int main(int argc, char **argv)
         {"plugin", plugin},
         {"first-launch-during-dlopen", first_launch_during_dlopen},
         {"exit-during-kernel", exit_during_kernel},
+        {"thread-outlives-main", thread_outlives_main},
         {"heap-limit", heap_limit},
         {"occupancy", occupancy_against_calculator},
         {"dynamic-room", dynamic_room},
