@@ -37,8 +37,8 @@ static bool explains_offset(const struct array_row *row, int64_t rows_ahead)
     return column >= -row->pitch / 2 && column < (rows_ahead < 0 ? row->pitch / 2 + 1 : row->pitch);
 }
 
-static bool stays_in_row(const struct warp *warp, const struct access *access,
-                         struct site_state *state, size_t level)
+VECTORISED static bool stays_in_row(const struct warp *warp, const struct access *access,
+                                    struct site_state *state, size_t level)
 {
     const struct array_row *row = &access->site->rows[level];
     const uint32_t *starts = input(warp, row->start);
@@ -57,7 +57,7 @@ static bool stays_in_row(const struct warp *warp, const struct access *access,
     uint32_t leaves = 0;
     if (access->lanes == ALL_LANES && !is_wide)
         for (size_t lane = 0; lane < WARP_SIZE; lane++)
-            leaves |= base + distances[lane] - starts[lane] >= pitch;
+            leaves |= -(uint32_t)(base + distances[lane] - starts[lane] >= pitch);
     else
         FOR_EACH_LANE_IN (lane, access->lanes)
             leaves |= base + distances[lane] - starts[lane << is_wide] >= pitch;

@@ -35,11 +35,12 @@ static unsigned lanes_per_phase(const struct access *access, unsigned element_by
 VECTORISED static uint32_t deepest_bank(const struct access *access, uint32_t lanes,
                                         unsigned element_bytes)
 {
-    uint32_t elements[WARP_SIZE], repeats[WARP_SIZE], depths[BANKS] = {0}, deepest = 0;
+    uint32_t elements[WARP_SIZE], repeats[WARP_SIZE] = {0}, depths[BANKS] = {0}, deepest = 0;
     unsigned shift = __builtin_ctz(element_bytes), groups = BANKS * WORD_BYTES / element_bytes;
     for (size_t lane = 0; lane < WARP_SIZE; lane++)
         elements[lane] = access_address(access, lane) >> shift;
-    count_earlier_equals(elements, lanes, repeats);
+    if (!access->pattern->is_rising || access->pattern->bytes < element_bytes)
+        count_earlier_equals(elements, lanes, repeats);
     FOR_EACH_LANE_IN (lane, lanes) {
         uint32_t depth = depths[elements[lane] & (groups - 1)] += repeats[lane] == 0;
         deepest = depth > deepest ? depth : deepest;

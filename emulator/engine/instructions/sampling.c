@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "emulator/engine/base/processor.h"
 #include "emulator/engine/ptx/numbers.h"
 
 enum {
@@ -32,7 +33,7 @@ uint64_t texel_address(const struct texture_level *level, uint64_t byte, uint64_
     return level->address + (slice * level->size[1] + row) * level->row_pitch + byte;
 }
 
-static int64_t addressed(int64_t index, int64_t size, enum addressing addressing)
+static INLINED int64_t addressed(int64_t index, int64_t size, enum addressing addressing)
 {
     if (index >= 0 && index < size)
         return index;
@@ -75,7 +76,8 @@ struct neighbours {
     float share;
 };
 
-static struct neighbours neighbours_of(const struct sample *sample, unsigned axis, int64_t size)
+static INLINED struct neighbours neighbours_of(const struct sample *sample, unsigned axis,
+                                               int64_t size)
 {
     const struct fetch *fetch = sample->fetch;
     bool filters = fetch->kind == FETCH_GATHER ||
@@ -185,7 +187,10 @@ void read_texel(const struct texture *texture, const unsigned char *bytes, uint3
     memset(channels, 0, 4 * sizeof *channels);
     for (size_t i = 0; i < texture->channels; i++) {
         uint32_t bits = 0;
-        memcpy(&bits, bytes + i * texture->channel_bytes, texture->channel_bytes);
+        if (texture->channel_bytes == sizeof bits)
+            memcpy(&bits, bytes + i * sizeof bits, sizeof bits);
+        else
+            memcpy(&bits, bytes + i * texture->channel_bytes, texture->channel_bytes);
         channels[i] = channel_value(texture, bits, i < 3);
     }
 }

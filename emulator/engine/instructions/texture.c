@@ -54,24 +54,23 @@ static uint32_t read_object(struct warp *warp, const struct instruction *instruc
     return alike;
 }
 
-static struct fetch fetch_of(const struct warp *warp, const struct instruction *instruction,
-                             unsigned lane)
+/* Sets the same fields for every lane. */
+static void read_operands(const struct warp *warp, const struct instruction *instruction,
+                          unsigned lane, struct fetch *fetch)
 {
     const struct texture_operation *operation = instruction->detail;
-    struct fetch fetch = {.geometry = operation->geometry, .kind = operation->kind};
-    size_t next = 1, axes = fetch.geometry.axes;
-    if (fetch.geometry.is_layered)
-        fetch.layer = lane_input(warp, instruction, next++, lane);
+    size_t next = 1, axes = fetch->geometry.axes;
+    if (fetch->geometry.is_layered)
+        fetch->layer = lane_input(warp, instruction, next++, lane);
     for (size_t axis = 0; axis < axes; axis++)
-        fetch.coordinates[axis] = lane_input(warp, instruction, next++, lane);
-    if (fetch.kind == FETCH_AT_LEVEL)
-        fetch.level = float_of_bits(lane_input(warp, instruction, next++, lane));
-    for (size_t i = 0; fetch.kind == FETCH_BY_GRADIENTS && i < 2 * axes; i++)
-        fetch.gradients[i / axes][i % axes] =
+        fetch->coordinates[axis] = lane_input(warp, instruction, next++, lane);
+    if (fetch->kind == FETCH_AT_LEVEL)
+        fetch->level = float_of_bits(lane_input(warp, instruction, next++, lane));
+    for (size_t i = 0; fetch->kind == FETCH_BY_GRADIENTS && i < 2 * axes; i++)
+        fetch->gradients[i / axes][i % axes] =
             float_of_bits(lane_input(warp, instruction, next++, lane));
     for (size_t axis = 0; operation->has_offsets && axis < axes; axis++)
-        fetch.offsets[axis] = (int32_t)lane_input(warp, instruction, next++, lane);
-    return fetch;
+        fetch->offsets[axis] = (int32_t)lane_input(warp, instruction, next++, lane);
 }
 
 static void add_texel(const struct texture_operation *operation, const struct taps *taps,
@@ -81,8 +80,6 @@ static void add_texel(const struct texture_operation *operation, const struct ta
     static const size_t gathered[] = {3, 2, 0, 1};
     if (operation->kind == FETCH_GATHER)
         result[gathered[tap % 4]] = texel[operation->gathered_channel];
-    else if (taps->count == 1)
-        memcpy(result, texel, CHANNELS * sizeof *result);
     else
         for (size_t i = 0; i < CHANNELS; i++)
             result[i] = single_result(float_of_bits(result[i]) +
@@ -97,8 +94,9 @@ static void sample_texture(struct warp *warp, const struct instruction *instruct
     const struct probe_site *site =
         operation->sites[__builtin_ctz(texture->channels * texture->channel_bytes)];
     struct taps taps[WARP_SIZE];
+    struct fetch fetch = {.geometry = operation->geometry, .kind = operation->kind};
     FOR_EACH_LANE_IN (lane, lanes) {
-        struct fetch fetch = fetch_of(warp, instruction, lane);
+        read_operands(warp, instruction, lane, &fetch);
         choose_taps(texture, &fetch, &taps[lane]);
     }
     for (size_t tap = 0; lanes; tap++) {
@@ -112,12 +110,14 @@ static void sample_texture(struct warp *warp, const struct instruction *instruct
         if (inside)
             access_locate_at(warp, instruction, site, addresses, inside, &host);
         FOR_EACH_LANE_IN (lane, lanes) {
-            uint32_t texel[CHANNELS];
+            bool is_alone = taps[lane].count == 1;
+            uint32_t part[CHANNELS], *texel = is_alone ? fetched[lane] : part;
             if (host.places && addresses[lane])
                 read_texel(texture, lane_bytes(&host, lane), texel);
             else
-                memcpy(texel, texture->border, sizeof texel);
-            add_texel(operation, &taps[lane], tap, texel, fetched[lane]);
+                memcpy(texel, texture->border, sizeof part);
+            if (!is_alone)
+                add_texel(operation, &taps[lane], tap, texel, fetched[lane]);
             lanes &= ~((uint32_t)(tap + 1 == taps[lane].count) << lane);
         }
     }
