@@ -24,7 +24,7 @@ CASES = [
         (BARRIERS, name, "shared-race")
         for name in (
             "reverse softmax vote half_warps wrong_barrier bytes counter early_total named "
-            "equal_writes discards tree in_branch"
+            "second_hand equal_writes discards tree in_branch"
         ).split()
     ),
     (BARRIERS, "tiles_unfilled", "shared-race", "tiles-left"),

@@ -230,7 +230,7 @@ void clock_pass_barrier(struct clock_pool *pool, struct warp_clock *warp, uint32
         clock_gather(pool, warp, lanes, part, &passed->parts[part]);
 }
 
-static void sync_block(struct clock_pool *pool, struct block_clock *block)
+void clock_sync_block(struct clock_pool *pool, struct block_clock *block)
 {
     block->synced_at = ++block->now;
     for (size_t i = 0; block->has_views && i < block->warp_count; i++) {
@@ -242,14 +242,10 @@ static void sync_block(struct clock_pool *pool, struct block_clock *block)
     }
 }
 
-bool clock_open_barrier(struct clock_pool *pool, struct block_clock *block, uint32_t id,
-                        uint32_t warps, uint32_t live_warps)
+void clock_open_barrier(struct clock_pool *pool, struct block_clock *block, uint32_t id,
+                        uint32_t warps)
 {
     uint32_t waiting = warps & ~block->passing_warps[id];
-    if (!block->passing_warps[id] && (live_warps & ~waiting) == 0) {
-        sync_block(pool, block);
-        return true;
-    }
     FOR_EACH_LANE_IN (index, waiting) {
         clock_sync_lanes(pool, block->warps[index], ALL_LANES);
         clock_pass_barrier(pool, block->warps[index], id, 0);
@@ -258,7 +254,6 @@ bool clock_open_barrier(struct clock_pool *pool, struct block_clock *block, uint
         teach(pool, block->warps[index], ALL_LANES, &block->passed[id]);
     view_clear(pool, &block->passed[id]);
     block->passing_warps[id] = 0;
-    return false;
 }
 
 static void acquire_observed(struct clock_pool *pool, struct warp_clock *warp, uint32_t lanes,

@@ -97,6 +97,13 @@ static inline enum reach reach_between(const struct block_clock *block, uint32_t
                                                                                   : REACH_GRID;
 }
 
+/* Whether it orders everything that the block has done before everything that it will do. */
+static inline bool clock_barrier_is_whole(const struct block_clock *block, uint32_t id,
+                                          uint32_t warps, uint32_t live_warps)
+{
+    return !block->passing_warps[id] && !(live_warps & ~warps);
+}
+
 static inline bool acquires(enum memory_semantics semantics)
 {
     return semantics == SEMANTICS_ACQUIRE || semantics >= SEMANTICS_ACQUIRE_RELEASE;
@@ -126,9 +133,10 @@ void clock_sync_lanes(struct clock_pool *pool, struct warp_clock *warp, uint32_t
 void clock_share_acquired(struct clock_pool *pool, struct warp_clock *warp, uint32_t lanes);
 void clock_pass_barrier(struct clock_pool *pool, struct warp_clock *warp, uint32_t id,
                         uint32_t lanes);
-/* True if it orders everything that the block has done before everything that it will do. */
-bool clock_open_barrier(struct clock_pool *pool, struct block_clock *block, uint32_t id,
-                        uint32_t warps, uint32_t live_warps);
+/* For a barrier that is whole, and for one that is not. */
+void clock_sync_block(struct clock_pool *pool, struct block_clock *block);
+void clock_open_barrier(struct clock_pool *pool, struct block_clock *block, uint32_t id,
+                        uint32_t warps);
 void clock_fence(struct clock_pool *pool, struct warp_clock *warp, uint32_t lanes,
                  struct ordering ordering);
 

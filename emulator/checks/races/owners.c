@@ -57,7 +57,8 @@ bool owners_claim(struct owners *owners, struct warp *warp, const struct pattern
     for (uint32_t end = base + pattern->bytes; base < end; base += WORD_BYTES) {
         FOR_EACH_LANE_IN (lane, pattern->lanes) {
             uint32_t *word = &words[(base + pattern->low_distances[lane]) / WORD_BYTES];
-            *word = joined(*word, claim + lane, &conflicts);
+            *word = *word / ONE_PHASE == claim / ONE_PHASE ? joined(*word, claim + lane, &conflicts)
+                                                           : claim + lane;
         }
     }
     return !(conflicts & IS_WRITTEN);

@@ -54,11 +54,14 @@ static bool begin_launch(struct launch *launch, const struct probe_states *state
 {
     const struct kernel_facts *facts = states->kernel;
     struct race_launch *own = states->launch;
-    own->written = allocations_of(launch, &facts->written);
-    own->exposed = facts->has_global_atomics && uses_fast_path(launch->kernel, FAST_LONE_ATOMICS)
-                       ? allocations_of(launch, &facts->exposed)
-                       : (struct allocation_set){.holds_all = true};
+    const struct allocation_set all = {.holds_all = true};
+    bool skips = uses_fast_path(launch->kernel, FAST_LONE_ACCESSES);
+    own->written = skips ? allocations_of(launch, &facts->written) : all;
+    own->exposed =
+        skips && facts->has_global_atomics ? allocations_of(launch, &facts->exposed) : all;
     history_begin(&own->history, launch->block_count * launch->warps_per_block * WARP_SIZE);
+    own->defers = uses_fast_path(launch->kernel, FAST_DEFERRAL);
+    own->saturates = uses_fast_path(launch->kernel, FAST_SATURATION);
     own->uses_owners =
         !outlasts_barriers(launch, states) && uses_fast_path(launch->kernel, FAST_OWNERS);
     own->uses_cells = !facts->has_async && uses_fast_path(launch->kernel, FAST_CELLS);
@@ -249,11 +252,13 @@ static void on_fence(struct warp *warp, const struct probe_states *states,
                      const struct instruction *instruction, struct ordering ordering)
 {
     (void)instruction;
+    shared_record_deferred(warp->block, states);
     clock_fence(pool_of(states), states->warp, warp->lanes, ordering);
 }
 
 static void pass_barrier(struct warp *warp, const struct probe_states *states, uint32_t id)
 {
+    shared_record_deferred(warp->block, states);
     clock_pass_barrier(pool_of(states), states->warp, id, warp->lanes | ~warp->live_lanes);
 }
 
@@ -261,8 +266,15 @@ static void release(struct block *block, const struct probe_states *states, uint
                     uint32_t warps)
 {
     struct race_block *own = states->block;
-    if (clock_open_barrier(pool_of(states), &own->clock, id, warps, block->live_warps))
-        shared_pass_barrier(block, states);
+    bool is_whole = clock_barrier_is_whole(&own->clock, id, warps, block->live_warps);
+    if (!is_whole || block->launch->cluster_blocks > 1)
+        shared_record_deferred(block, states);
+    if (!is_whole) {
+        clock_open_barrier(pool_of(states), &own->clock, id, warps);
+        return;
+    }
+    clock_sync_block(pool_of(states), &own->clock);
+    shared_pass_barrier(block, states);
 }
 
 static void on_meeting(struct warp *warp, const struct probe_states *states,
@@ -276,6 +288,8 @@ static void on_meeting(struct warp *warp, const struct probe_states *states,
         unsigned lane = first_lane(rest);
         uint32_t present = warp->meeting.lanes | ~warp->live_lanes;
         group = (warp->meeting.members[lane] & present) | 1U << lane | ~warp->all_lanes;
+        if (group != ALL_LANES || clock->with_views)
+            shared_record_deferred(warp->block, states);
         (orders_memory ? clock_sync_lanes : clock_share_acquired)(pool_of(states), clock, group);
     }
 }

@@ -38,7 +38,7 @@ struct allocation_set {
 struct race_launch {
     unsigned blind_spots;
     struct history history;
-    bool uses_cells, uses_owners;
+    bool uses_cells, uses_owners, defers, saturates;
     struct map flags; /* of global memory */
     /* Reads are recorded only in the first, and grid-wide atomics only in the second. */
     struct allocation_set written, exposed;
@@ -64,6 +64,7 @@ struct deferred {
     const struct pattern *pattern;
     uint32_t base;
     uint32_t time;
+    uint32_t synced_at; /* of its warp, then */
     uint32_t site;
     uint16_t warp;
     bool is_group; /* it stands for all the loads of the site's group */
@@ -90,6 +91,7 @@ struct race_block {
     uint64_t written_zones;
     uint64_t deferred_zones;
     uint64_t recorded_zones;
+    uint64_t summed_zones; /* touched by deferred atomics, and by nothing else that is deferred */
     uint64_t pending_race_zones; /* since the block began */
     uint64_t zones_before_last;  /* of the deferred accesses but the last */
     unsigned zone_shift;
@@ -182,7 +184,8 @@ static inline void note_blind_spot(const struct probe_states *states, enum blind
 static inline bool may_skip_saturated(const struct request *request, const struct site_facts *facts)
 {
     const struct block_clock *block = request->clock->block;
-    return !facts->observes && !block->has_views && block->cluster_blocks == 1;
+    return !facts->observes && !block->has_views && block->cluster_blocks == 1 &&
+           ((const struct race_launch *)request->states->launch)->saturates;
 }
 
 /* cells.c. Returns the lanes that it has not dealt with, whose lines then have records. */
@@ -281,6 +284,9 @@ void shared_access(struct warp *warp, const struct probe_states *states,
                    const struct access *access);
 bool shared_load_group(struct warp *warp, const struct probe_states *states,
                        const struct access *first, const struct load_group *group);
+/* Due before any of the block's threads gets a view. What is deferred would otherwise be recorded
+ * as if it had come after that, and stand in for accesses that it does not follow. */
+void shared_record_deferred(struct block *block, const struct probe_states *states);
 /* After a barrier that all the block's threads have passed. */
 void shared_pass_barrier(struct block *block, const struct probe_states *states);
 

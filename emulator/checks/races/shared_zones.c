@@ -1,6 +1,7 @@
-/* The fast path for shared memory. Between two barriers most kernels only read a part of it, or
- * write it a warp to a zone. Such accesses cannot race yet, so they are only listed, and the next
- * barrier drops the list. Where zones do not tell, the owners of their words may. */
+/* The fast path for shared memory. Between two barriers most kernels only read a part of it, add to
+ * it by atomics, or write it a warp to a zone. Such accesses cannot race yet, so they are only
+ * listed, and the next barrier drops the list. Where zones do not tell, the owners of their words
+ * may. */
 #include <string.h>
 
 #include "emulator/checks/common/probe_list.h"
@@ -27,7 +28,7 @@ static void forget(struct race_block *block, const struct launch *launch)
             lines[i].saturated = lines[i].count = 0;
     }
     block->read_zones = block->written_zones = block->deferred_zones = block->recorded_zones = 0;
-    block->deferred_count = block->claimed_count = 0;
+    block->summed_zones = block->deferred_count = block->claimed_count = 0;
     owners_forget(&block->owners, launch);
     /* To run out of them later would cost the recording of all that is deferred. */
     if (block->pattern_count > KEPT_PATTERNS / 2)
@@ -55,35 +56,39 @@ static struct line *lines_of(struct race_block *block, struct worker *worker)
     return block->lines;
 }
 
-static void record(struct warp *warp, const struct probe_states *states,
+static void record(struct block *block, const struct probe_states *states,
                    const struct deferred *deferred, const struct probe_site *site)
 {
-    struct race_block *block = states->block;
+    struct race_block *own = states->block;
+    struct warp_clock *clock = own->clock.warps[deferred->warp];
+    uint32_t synced_at = clock->synced_at;
+    clock->synced_at = deferred->synced_at;
     request_record(
         &(struct request){.states = states,
-                          .warp = &warp->block->warps[deferred->warp],
-                          .clock = block->clock.warps[deferred->warp],
-                          .owner = warp->block,
+                          .warp = &block->warps[deferred->warp],
+                          .clock = clock,
+                          .owner = block,
                           .site = site,
                           .space = PTX_SHARED,
                           .base = deferred->base + (deferred->is_group ? site->group_distance : 0),
                           .pattern = deferred->pattern,
                           .time = deferred->time,
-                          .lines = lines_of(block, warp->worker)});
+                          .lines = lines_of(own, block->worker)});
+    clock->synced_at = synced_at;
 }
 
-static void record_deferred(struct warp *warp, const struct probe_states *states)
+void shared_record_deferred(struct block *block, const struct probe_states *states)
 {
-    struct race_block *block = states->block;
-    for (size_t i = 0; i < block->deferred_count; i++) {
-        const struct deferred *deferred = &block->deferred[i];
-        const struct probe_site *site = warp->launch->kernel->sites[deferred->site];
-        record(warp, states, deferred, site);
+    struct race_block *own = states->block;
+    for (size_t i = 0; i < own->deferred_count; i++) {
+        const struct deferred *deferred = &own->deferred[i];
+        const struct probe_site *site = block->launch->kernel->sites[deferred->site];
+        record(block, states, deferred, site);
         for (size_t member = 1; deferred->is_group && member < site->group->count; member++)
-            record(warp, states, deferred, site->group->members[member]->site);
+            record(block, states, deferred, site->group->members[member]->site);
     }
-    block->recorded_zones |= block->deferred_zones;
-    block->deferred_zones = block->deferred_count = block->claimed_count = 0;
+    own->recorded_zones |= own->deferred_zones;
+    own->deferred_zones = own->summed_zones = own->deferred_count = own->claimed_count = 0;
 }
 
 /* Whether a record still matters once all of its block have met: an operation that may be in
@@ -127,7 +132,7 @@ static void record_unfenced(struct block *block, const struct probe_states *stat
     }
     own->deferred_count = kept;
     own->deferred_zones = kept ? own->deferred_zones : 0;
-    record_deferred(block->warps, states);
+    shared_record_deferred(block, states);
 }
 
 /* In a cluster nothing is dropped, as a peer may come at any time. */
@@ -168,7 +173,7 @@ static const struct pattern *keep(struct warp *warp, const struct probe_states *
         if (block->patterns[index]->id == pattern->id)
             return block->patterns[index];
     if (block->pattern_count == KEPT_PATTERNS) {
-        record_deferred(warp, states);
+        shared_record_deferred(warp->block, states);
         drop_patterns(block);
         index = pattern->id % PATTERN_SLOTS;
     }
@@ -183,7 +188,7 @@ static void make_room(struct warp *warp, const struct probe_states *states)
 {
     struct race_block *block = states->block;
     if (block->deferred_capacity == MOST_DEFERRED) {
-        record_deferred(warp, states);
+        shared_record_deferred(warp->block, states);
         return;
     }
     block->deferred_capacity = block->deferred ? 4 * block->deferred_capacity : FIRST_DEFERRED;
@@ -194,11 +199,14 @@ static void make_room(struct warp *warp, const struct probe_states *states)
     block->deferred = larger;
 }
 
-static inline void defer(struct race_block *block, const struct warp *warp,
+static inline void defer(const struct warp *warp, const struct probe_states *states,
                          const struct access *access, const struct pattern *kept, uint64_t zones)
 {
+    struct race_block *block = states->block;
+    const struct warp_clock *clock = states->warp;
     block->deferred[block->deferred_count++] = (struct deferred){
-        kept, access->base, block->clock.now, access->site->index, warp->index, false};
+        kept,        access->base, block->clock.now, clock->synced_at, access->site->index,
+        warp->index, false};
     block->zones_before_last = block->deferred_zones;
     block->deferred_zones |= zones;
 }
@@ -221,6 +229,30 @@ static bool has_own_words(struct warp *warp, struct race_block *block, const str
                         access->site->kind != SITE_LOAD);
 }
 
+/* Atomics of one block do not race with each other, and order nothing unless they are observed. */
+static bool defer_sum(struct warp *warp, const struct probe_states *states,
+                      const struct access *access, uint64_t zones)
+{
+    const struct race_launch *launch = states->launch;
+    struct race_block *block = states->block;
+    const struct site_facts *facts = facts_at(states, access->site->index);
+    uint64_t rivals = (block->read_zones | block->written_zones) & ~block->summed_zones;
+    if (zones & (rivals | block->pending_race_zones) || facts->observes ||
+        facts->breadth == CHANGED_BYTES || access->site->is_mbarrier || block->copying_warp ||
+        !launch->uses_owners || !launch->defers)
+        return false;
+    const struct pattern *kept = keep(warp, states, access->pattern);
+    if (block->deferred_count == block->deferred_capacity)
+        make_room(warp, states);
+    if (zones & block->recorded_zones)
+        return false;
+    defer(warp, states, access, kept, zones);
+    block->written_zones |= zones;
+    block->summed_zones |= zones;
+    flags_access(warp, states, access);
+    return true;
+}
+
 static __attribute__((noinline)) void access_slowly(struct warp *warp,
                                                     const struct probe_states *states,
                                                     const struct access *access, uint64_t zones)
@@ -236,21 +268,24 @@ static __attribute__((noinline)) void access_slowly(struct warp *warp,
         block->written_zones | block->pending_race_zones | (writes ? block->read_zones : 0);
     *(writes ? &block->written_zones : &block->read_zones) |= zones;
     bool copies_a_race = writes && ((struct race_block *)states->block)->copying_warp == warp;
-    bool may_own = ((struct race_launch *)states->launch)->uses_owners &&
-                   !(zones & (block->recorded_zones | block->pending_race_zones));
+    const struct race_launch *launch = states->launch;
+    bool may_own =
+        launch->uses_owners &&
+        !(zones & (block->recorded_zones | block->summed_zones | block->pending_race_zones));
     bool is_alone = !(zones & rivals) && (!writes || access->pattern->is_rising);
-    if (is_weak && (is_alone || may_own) && is_own && !site->async && !copies_a_race) {
+    if (launch->defers && is_weak && (is_alone || may_own) && is_own && !site->async &&
+        !copies_a_race) {
         const struct pattern *kept = keep(warp, states, access->pattern);
         if (block->deferred_count == block->deferred_capacity)
             make_room(warp, states);
         if (is_alone || (!(zones & block->recorded_zones) && has_own_words(warp, block, access))) {
-            defer(block, warp, access, kept, zones);
+            defer(warp, states, access, kept, zones);
             block->claimed_count += !is_alone;
             return;
         }
     }
     if (zones & block->deferred_zones)
-        record_deferred(owner->warps, STATES_OF(owner->states, race_probe));
+        shared_record_deferred(owner, STATES_OF(owner->states, race_probe));
     block->recorded_zones |= zones;
     (site->async ? async_record : request_record)(
         &(struct request){.states = states,
@@ -284,13 +319,14 @@ bool shared_load_group(struct warp *warp, const struct probe_states *states,
     struct race_block *block = states->block;
     uint64_t zones = zones_of(block, first->pattern, first->base + group->least_distance,
                               first->base + group->greatest_distance);
-    if (zones & (block->written_zones | block->pending_race_zones))
+    if (zones & (block->written_zones | block->pending_race_zones) ||
+        !((const struct race_launch *)states->launch)->defers)
         return false;
     const struct pattern *kept = keep(warp, states, first->pattern);
     if (block->deferred_count == block->deferred_capacity)
         make_room(warp, states);
     block->read_zones |= zones;
-    defer(block, warp, first, kept, zones);
+    defer(warp, states, first, kept, zones);
     block->deferred[block->deferred_count - 1].is_group = true;
     return true;
 }
@@ -301,7 +337,7 @@ static inline bool is_quiet_store(const struct warp *warp, const struct probe_st
 {
     const struct race_block *block = states->block;
     if (!access->pattern->is_rising || block->copying_warp ||
-        zones & (block->recorded_zones | block->pending_race_zones))
+        zones & (block->recorded_zones | block->summed_zones | block->pending_race_zones))
         return false;
     if (!(zones & (block->read_zones | block->written_zones)))
         return true;
@@ -333,11 +369,12 @@ shared_write(struct warp *warp, const struct probe_states *states, const struct 
     const struct pattern *kept = if_deferrable(warp, block, access);
     uint64_t zones = zones_of(block, access->pattern, access->base, access->base);
     if (!kept || !is_quiet_store(warp, states, access, zones)) {
-        access_slowly(warp, states, access, zones);
+        if (access->site->kind != SITE_ATOMIC || !defer_sum(warp, states, access, zones))
+            access_slowly(warp, states, access, zones);
         return;
     }
     block->written_zones |= zones;
-    defer(block, warp, access, kept, zones);
+    defer(warp, states, access, kept, zones);
 }
 
 void shared_access(struct warp *warp, const struct probe_states *states,
@@ -355,5 +392,5 @@ void shared_access(struct warp *warp, const struct probe_states *states,
         return;
     }
     block->read_zones |= zones;
-    defer(block, warp, access, kept, zones);
+    defer(warp, states, access, kept, zones);
 }

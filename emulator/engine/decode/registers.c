@@ -121,7 +121,8 @@ void allocate_registers(struct decoder *decoder)
         decoder->code[i].simple = simple_operation_of(decoder->code[i].run);
     if (uses_fast_path(decoder->kernel, FAST_COPIES))
         remove_copies(decoder);
-    group_shared_loads(decoder);
+    if (uses_fast_path(decoder->kernel, FAST_LOAD_GROUPS))
+        group_shared_loads(decoder);
     size_t count = decoder->register_count;
     struct allocator allocator = {
         .decoder = decoder,

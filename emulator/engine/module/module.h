@@ -14,7 +14,10 @@ enum fast_path {
     FAST_COPIES = 1 << 4,        /* decode/copies.c */
     FAST_FOOTPRINTS = 1 << 5,    /* the maps of footprints/touched_bytes.h */
     FAST_COMPILED_CODE = 1 << 6, /* execute/compile.h */
-    FAST_LONE_ATOMICS = 1 << 7,  /* races/race_probe.c */
+    FAST_LONE_ACCESSES = 1 << 7, /* races/race_probe.c */
+    FAST_DEFERRAL = 1 << 8,      /* races/shared_zones.c */
+    FAST_SATURATION = 1 << 9,    /* see struct line */
+    FAST_LOAD_GROUPS = 1 << 10,  /* see struct load_group */
 };
 
 struct engine_module {

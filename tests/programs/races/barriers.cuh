@@ -160,6 +160,31 @@ __global__ void named(int *data, bool mended)
 }
 KERNEL_CASES(named, 1, 96)
 
+// Warps 0 and 1 read a word. The writer waits for warp 1, which meets warp 0 only afterwards.
+__global__ void second_hand(int *data, bool mended)
+{
+    __shared__ int word;
+    int warp = threadIdx.x / 32;
+    if (threadIdx.x == 0)
+        word = 1;
+    __syncthreads();
+    if (warp < 2) {
+        data[threadIdx.x] = word; // @second_hand
+        if (mended)
+            asm volatile("bar.sync 2, 64;" ::: "memory");
+        if (warp == 1)
+            asm volatile("bar.arrive 1, 64;" ::: "memory");
+        asm volatile("bar.sync 3, 64;" ::: "memory");
+    } else {
+        asm volatile("bar.sync 1, 64;" ::: "memory");
+        if (threadIdx.x == 64)
+            word = 2;
+    }
+    __syncthreads();
+    data[threadIdx.x] += word;
+}
+KERNEL_CASES(second_hand, 1, 96)
+
 // Every lane stores the value that the warp has reduced.
 __global__ void equal_writes(int *data, bool mended)
 {

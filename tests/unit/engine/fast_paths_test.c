@@ -29,7 +29,7 @@ struct outcome {
     struct device device;
     uint32_t words[BUFFER_BYTES / 4];
     struct footprint footprint;
-    bool has_ended_well;
+    bool has_ended_well, saturates;
 };
 
 static struct engine_launch shape;
@@ -48,6 +48,7 @@ static void run_without(unsigned paths, unsigned threads, struct outcome *outcom
     launch.settings = &settings;
     launch.footprint = &outcome->footprint;
     launch.count = true;
+    outcome->saturates = !(paths & FAST_SATURATION);
     outcome->has_ended_well = launch_as(launch);
     /* These are only the numbers of other records. */
     for (size_t i = 0; i < device.site_count; i++)
@@ -78,11 +79,27 @@ static bool is_covered(const struct trace_defect *defect, const struct device *b
     return false;
 }
 
-static bool are_covered(const struct device *of, const struct device *by)
+static bool races_at(const struct device *in, uint64_t instruction)
 {
-    for (size_t i = 0; i < of->defect_count; i++)
-        if (!is_covered(&of->defects[i], by))
+    for (const struct trace_defect *at = in->defects; at < in->defects + in->defect_count; at++)
+        if (is_race(at) &&
+            (at->at.instruction == instruction || at->other.instruction == instruction))
+            return true;
+    return false;
+}
+
+/* Saturation changes which of a byte's many readers or atomics stand for the rest, and so one side
+ * of a race. */
+static bool are_covered(const struct outcome *of, const struct outcome *by)
+{
+    const struct trace_defect *at = of->device.defects, *end = at + of->device.defect_count;
+    for (; at < end; at++) {
+        bool keeps_a_side = races_at(&by->device, at->at.instruction) ||
+                            races_at(&by->device, at->other.instruction);
+        if (is_race(at) && (of->saturates || by->saturates) ? !keeps_a_side
+                                                            : !is_covered(at, &by->device))
             return false;
+    }
     return true;
 }
 
@@ -97,8 +114,7 @@ static const char *difference(const struct outcome *a, const struct outcome *b)
         (a->footprint.count && memcmp(a->footprint.ranges, b->footprint.ranges,
                                       a->footprint.count * sizeof *a->footprint.ranges) != 0))
         return "footprints";
-    return are_covered(&a->device, &b->device) && are_covered(&b->device, &a->device) ? NULL
-                                                                                      : "defects";
+    return are_covered(a, b) && are_covered(b, a) ? NULL : "defects";
 }
 
 static struct outcome fast, slow;
@@ -125,10 +141,11 @@ static void expect_alike(unsigned paths, unsigned threads)
 
 static void expect_alike_without_each(unsigned paths)
 {
-    run_without(0, 1, &fast);
+    run_without(FAST_SATURATION, 1, &fast);
+    expect_alike(0, 1);
     expect_alike(UINT32_MAX, 1);
     for (; paths; paths &= paths - 1)
-        expect_alike(paths & -paths, 1);
+        expect_alike((paths & -paths) | FAST_SATURATION, 1);
 }
 
 /* r1 is the thread's number in the grid. The statement leaves an index in r2. */
@@ -233,13 +250,55 @@ static void compare_accesses(bool is_shared, unsigned paths)
 static void global_accesses_give_the_same_findings(void **state)
 {
     (void)state;
-    compare_accesses(false, FAST_CELLS | FAST_MUTING | FAST_FOOTPRINTS | FAST_LONE_ATOMICS);
+    compare_accesses(false, FAST_CELLS | FAST_MUTING | FAST_FOOTPRINTS | FAST_LONE_ACCESSES);
 }
 
 static void shared_accesses_give_the_same_findings(void **state)
 {
     (void)state;
-    compare_accesses(true, FAST_OWNERS | FAST_MUTING);
+    compare_accesses(true, FAST_OWNERS | FAST_MUTING | FAST_DEFERRAL | FAST_LOAD_GROUPS);
+}
+
+/* Two warps meet, or one waits for the other, or some of a warp's lanes meet. */
+static void add_meeting(unsigned id)
+{
+    unsigned first = below(4), second = (first + 1 + below(3)) % 4;
+    const char *lanes = ONE_OF("0x0000ffff", "0x00ffff00", "0xffff0000", "0xffffffff");
+    ADD("setp.eq.u32 p1, r4, %u; setp.eq.u32 p2, r4, %u;", first, second);
+    if (below(4))
+        ADD("@p1 bar.%s %u, 64; @p2 bar.sync %u, 64;\n", ONE_OF("arrive", "sync"), id, id);
+    else
+        ADD("and.b32 r2, %%lanemask_eq, %s; setp.ne.and.u32 p1, r2, 0, p1; @p1 bar.warp.sync %s;\n",
+            lanes, lanes);
+}
+
+/* A few threads read or add to one word, and a last one writes it. */
+static void partial_barriers_leave_the_same_races(void **state)
+{
+    (void)state;
+    shape = (struct engine_launch){.grid = {1}, .block = {128}};
+    unsigned racing = 0;
+    for (unsigned round = 0; round < 4 * rounds(); round++) {
+        seed = round;
+        body_length = 0;
+        ADD("shr.u32 r4, t, 5; st.shared.u32 [few], 0; bar.sync 0;\n");
+        const char *use =
+            ONE_OF("ld.shared.u32 r3, [few]; add.u32 r9, r9, r3", "red.shared.add.u32 [few], 1");
+        for (unsigned id = 1, left = 3 + below(2); left > 0; left--) {
+            ADD(".loc 1 %zu 1\nsetp.eq.u32 p3, t, %u; @p3 %s;\n", body_length, 4 + 8 * below(16),
+                left > 1 ? use : "st.shared.u32 [few], t");
+            for (unsigned count = left == 2 ? 2 + below(7) : below(2); count > 0; count--)
+                add_meeting(id++);
+        }
+        expect_alike_without_each(FAST_DEFERRAL);
+        assert_true(fast.has_ended_well);
+        bool races = false;
+        for (size_t i = 0; i < fast.device.defect_count; i++)
+            races |= is_race(&fast.device.defects[i]) &&
+                     fast.device.defects[i].kind < TRACE_DEFECT_HARMLESS_RACE;
+        racing += races;
+    }
+    assert_in_range(racing, rounds(), 7 * rounds() / 2);
 }
 
 /* On r1 to r6, d1 to d3 and p1 to p3; r7 and d4 live within a few statements. */
@@ -470,6 +529,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         DEVICE_TEST(global_accesses_give_the_same_findings),
         DEVICE_TEST(shared_accesses_give_the_same_findings),
+        DEVICE_TEST(partial_barriers_leave_the_same_races),
         DEVICE_TEST(arithmetic_gives_the_same_results),
         DEVICE_TEST(control_flow_gives_the_same_order_and_counts),
         DEVICE_TEST(long_walks_leave_the_same_footprint),
