@@ -25,7 +25,7 @@ void cluster_on_release(struct block *first, const struct probe_states *states)
 
 void cluster_on_wait(struct warp *warp, const struct probe_states *states)
 {
-    shared_record_deferred(warp->block, states);
+    shared_before_learning(warp->block, states, 1U << warp->index);
     clock_learn(pool_of(states), states->warp, warp->lanes, KNOWN,
                 race_block_of(first_of_cluster(warp->block))->arrived);
 }

@@ -324,7 +324,7 @@ void flags_access(struct warp *warp, const struct probe_states *states, const st
         !flags_of(&use, use.widest)->count && clock->block->cluster_blocks == 1)
         return;
 
-    shared_record_deferred(warp->block, states);
+    shared_before_learning(warp->block, states, 1U << warp->index);
     bool is_uniform = access->pattern->shape == ACCESS_UNIFORM && !is_swap;
     uint32_t winners = 0;
     for (uint32_t rest = access->lanes; rest; rest &= ~use.lanes) {
@@ -377,7 +377,7 @@ void flags_await_mbarrier(struct warp *warp, const struct probe_states *states,
     struct race_block *block = states->block;
     struct vector_clock **phases = flag_of_mbarrier(warp, states, event)->released_by_phase;
     size_t age = event->is_by_parity ? age_of_surest_phase(states, event->lanes, phases) : 0;
-    shared_record_deferred(warp->block, states);
+    shared_before_learning(warp->block, states, 1U << warp->index);
     clock->with_acquired |= event->lanes;
     if (age < KEPT_PHASES)
         clock_learn(pool_of(states), clock, event->lanes, KNOWN, phases[age]);

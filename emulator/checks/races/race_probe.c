@@ -252,13 +252,12 @@ static void on_fence(struct warp *warp, const struct probe_states *states,
                      const struct instruction *instruction, struct ordering ordering)
 {
     (void)instruction;
-    shared_record_deferred(warp->block, states);
+    shared_before_learning(warp->block, states, 1U << warp->index);
     clock_fence(pool_of(states), states->warp, warp->lanes, ordering);
 }
 
 static void pass_barrier(struct warp *warp, const struct probe_states *states, uint32_t id)
 {
-    shared_record_deferred(warp->block, states);
     clock_pass_barrier(pool_of(states), states->warp, id, warp->lanes | ~warp->live_lanes);
 }
 
@@ -268,7 +267,7 @@ static void release(struct block *block, const struct probe_states *states, uint
     struct race_block *own = states->block;
     bool is_whole = clock_barrier_is_whole(&own->clock, id, warps, block->live_warps);
     if (!is_whole || block->launch->cluster_blocks > 1)
-        shared_record_deferred(block, states);
+        shared_before_learning(block, states, warps);
     if (!is_whole) {
         clock_open_barrier(pool_of(states), &own->clock, id, warps);
         return;
@@ -289,7 +288,7 @@ static void on_meeting(struct warp *warp, const struct probe_states *states,
         uint32_t present = warp->meeting.lanes | ~warp->live_lanes;
         group = (warp->meeting.members[lane] & present) | 1U << lane | ~warp->all_lanes;
         if (group != ALL_LANES || clock->with_views)
-            shared_record_deferred(warp->block, states);
+            shared_before_learning(warp->block, states, 1U << warp->index);
         (orders_memory ? clock_sync_lanes : clock_share_acquired)(pool_of(states), clock, group);
     }
 }

@@ -100,6 +100,10 @@ struct race_block {
     uint32_t deferred_capacity;
     uint32_t claimed_count; /* of the deferred, those that the owners know of */
     struct deferred *deferred;
+    /* The warps that have added to their views since the last barrier, and for each how many of the
+     * deferred came before that. */
+    uint32_t informed_warps;
+    uint32_t informed_from[MAX_WARPS];
     struct owners owners;
     struct block_clock clock;
     struct pattern *patterns[PATTERN_SLOTS]; /* a hash table of those in the store */
@@ -140,6 +144,7 @@ struct request {
     struct line *lines;
     uint64_t first_line;
     struct shadow *shadow; /* NULL unless its lines may have cells */
+    bool hides_views;      /* its block has some, which the clock does not show */
 };
 
 static inline struct race_block *race_block_of(const struct block *block)
@@ -184,7 +189,8 @@ static inline void note_blind_spot(const struct probe_states *states, enum blind
 static inline bool may_skip_saturated(const struct request *request, const struct site_facts *facts)
 {
     const struct block_clock *block = request->clock->block;
-    return !facts->observes && !block->has_views && block->cluster_blocks == 1 &&
+    return !facts->observes && !block->has_views && !request->hides_views &&
+           block->cluster_blocks == 1 &&
            ((const struct race_launch *)request->states->launch)->saturates;
 }
 
@@ -284,9 +290,9 @@ void shared_access(struct warp *warp, const struct probe_states *states,
                    const struct access *access);
 bool shared_load_group(struct warp *warp, const struct probe_states *states,
                        const struct access *first, const struct load_group *group);
-/* Due before any of the block's threads gets a view. What is deferred would otherwise be recorded
- * as if it had come after that, and stand in for accesses that it does not follow. */
-void shared_record_deferred(struct block *block, const struct probe_states *states);
+/* Due before threads of these warps add to their views. What they have deferred would otherwise be
+ * recorded as if it had come after that, and stand in for accesses that it does not follow. */
+void shared_before_learning(struct block *block, const struct probe_states *states, uint32_t warps);
 /* After a barrier that all the block's threads have passed. */
 void shared_pass_barrier(struct block *block, const struct probe_states *states);
 

@@ -28,7 +28,7 @@ static void forget(struct race_block *block, const struct launch *launch)
             lines[i].saturated = lines[i].count = 0;
     }
     block->read_zones = block->written_zones = block->deferred_zones = block->recorded_zones = 0;
-    block->summed_zones = block->deferred_count = block->claimed_count = 0;
+    block->summed_zones = block->deferred_count = block->claimed_count = block->informed_warps = 0;
     owners_forget(&block->owners, launch);
     /* To run out of them later would cost the recording of all that is deferred. */
     if (block->pattern_count > KEPT_PATTERNS / 2)
@@ -61,8 +61,13 @@ static void record(struct block *block, const struct probe_states *states,
 {
     struct race_block *own = states->block;
     struct warp_clock *clock = own->clock.warps[deferred->warp];
+    /* The clock is put back to what it was then. */
     uint32_t synced_at = clock->synced_at;
+    bool has_views = own->clock.has_views;
     clock->synced_at = deferred->synced_at;
+    own->clock.has_views &= outlasts_barriers(block->launch, states) ||
+                            (own->informed_warps >> deferred->warp & 1 &&
+                             deferred >= own->deferred + own->informed_from[deferred->warp]);
     request_record(
         &(struct request){.states = states,
                           .warp = &block->warps[deferred->warp],
@@ -73,11 +78,13 @@ static void record(struct block *block, const struct probe_states *states,
                           .base = deferred->base + (deferred->is_group ? site->group_distance : 0),
                           .pattern = deferred->pattern,
                           .time = deferred->time,
-                          .lines = lines_of(own, block->worker)});
+                          .lines = lines_of(own, block->worker),
+                          .hides_views = has_views});
     clock->synced_at = synced_at;
+    own->clock.has_views = has_views;
 }
 
-void shared_record_deferred(struct block *block, const struct probe_states *states)
+static void record_deferred(struct block *block, const struct probe_states *states)
 {
     struct race_block *own = states->block;
     for (size_t i = 0; i < own->deferred_count; i++) {
@@ -89,6 +96,23 @@ void shared_record_deferred(struct block *block, const struct probe_states *stat
     }
     own->recorded_zones |= own->deferred_zones;
     own->deferred_zones = own->summed_zones = own->deferred_count = own->claimed_count = 0;
+    FOR_EACH_LANE_IN (warp, own->informed_warps)
+        own->informed_from[warp] = 0;
+}
+
+void shared_before_learning(struct block *block, const struct probe_states *states, uint32_t warps)
+{
+    struct race_block *own = states->block;
+    bool has_informed_ones = outlasts_barriers(block->launch, states);
+    FOR_EACH_LANE_IN (warp, warps & own->informed_warps) {
+        for (uint32_t i = own->informed_from[warp]; i < own->deferred_count; i++)
+            has_informed_ones |= own->deferred[i].warp == warp;
+    }
+    if (has_informed_ones && own->deferred_count)
+        record_deferred(block, states);
+    FOR_EACH_LANE_IN (warp, warps)
+        own->informed_from[warp] = own->deferred_count;
+    own->informed_warps |= warps;
 }
 
 /* Whether a record still matters once all of its block have met: an operation that may be in
@@ -132,7 +156,7 @@ static void record_unfenced(struct block *block, const struct probe_states *stat
     }
     own->deferred_count = kept;
     own->deferred_zones = kept ? own->deferred_zones : 0;
-    shared_record_deferred(block, states);
+    record_deferred(block, states);
 }
 
 /* In a cluster nothing is dropped, as a peer may come at any time. */
@@ -173,7 +197,7 @@ static const struct pattern *keep(struct warp *warp, const struct probe_states *
         if (block->patterns[index]->id == pattern->id)
             return block->patterns[index];
     if (block->pattern_count == KEPT_PATTERNS) {
-        shared_record_deferred(warp->block, states);
+        record_deferred(warp->block, states);
         drop_patterns(block);
         index = pattern->id % PATTERN_SLOTS;
     }
@@ -188,7 +212,7 @@ static void make_room(struct warp *warp, const struct probe_states *states)
 {
     struct race_block *block = states->block;
     if (block->deferred_capacity == MOST_DEFERRED) {
-        shared_record_deferred(warp->block, states);
+        record_deferred(warp->block, states);
         return;
     }
     block->deferred_capacity = block->deferred ? 4 * block->deferred_capacity : FIRST_DEFERRED;
@@ -285,7 +309,7 @@ static __attribute__((noinline)) void access_slowly(struct warp *warp,
         }
     }
     if (zones & block->deferred_zones)
-        shared_record_deferred(owner, STATES_OF(owner->states, race_probe));
+        record_deferred(owner, STATES_OF(owner->states, race_probe));
     block->recorded_zones |= zones;
     (site->async ? async_record : request_record)(
         &(struct request){.states = states,
