@@ -225,6 +225,11 @@ def test_what_the_order_of_one_run_may_hide_is_listed():
         assert "races" not in run_case(name).not_checked()
 
 
+def test_atomics_that_a_named_barrier_may_have_left_out_are_listed():
+    assert "many earlier atomics" in run_case("some_adders").not_checked()
+    assert "races" not in run_case("some_adders_mended").not_checked()
+
+
 def test_large_tiles_without_line_information_are_listed_and_not_blamed():
     program = nvcc("races/races.cu", PTX_ONLY)
     mended = check(program, "large_tiles_mended")

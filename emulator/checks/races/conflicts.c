@@ -219,8 +219,9 @@ static bool judge(const struct comparison *comparison, const struct access_recor
     return true;
 }
 
-/* Of several readers, only those farthest apart are kept. That a write is ordered after those says
- * nothing of the rest, if it is only by a flag, a named barrier or some lanes' meeting. */
+/* Of several readers or atomics, only those farthest apart are kept. That an access is ordered
+ * after those says nothing of the rest, if it is only by a flag, a named barrier or some lanes'
+ * meeting. */
 static bool may_stand_for_unordered(const struct request *request, const struct access_record *read)
 {
     const struct block_clock *block = request->clock->block;
@@ -275,6 +276,10 @@ static uint64_t meet_older(struct comparison *comparison, const struct access_re
     if (ordered && newer_writes && older->role == ROLE_READ &&
         may_stand_for_unordered(request, older))
         note_blind_spot(request->states, BLIND_TO_READERS);
+    if (ordered && is_observable && !role_is_strong(newer->role) &&
+        !facts_at(request->states, older->site)->observes &&
+        may_stand_for_unordered(request, older))
+        note_blind_spot(request->states, BLIND_TO_SUMS);
     if (role_is_strong(older->role) && facts_at(request->states, older->site)->observes)
         comparison->observed |= ordered;
     if (older_writes && newer_writes)

@@ -227,6 +227,10 @@ void blind_spots_report(const struct launch *launch, unsigned spots)
          "only the readers farthest apart are remembered, and a flag, a named barrier or a partial "
          "mask ordered the write after those",
          "see that the writer waits for every reader"},
+        {BLIND_TO_SUMS, "races between a plain access and some of many earlier atomics",
+         "only the atomics farthest apart are remembered, and a flag, a named barrier or a partial "
+         "mask ordered the access after those",
+         "see that it waits for every thread that updates the word"},
         {BLIND_TO_GLOBAL_PROXY,
          "a missing proxy fence between a store and a bulk copy that reads it",
          "it is looked for only in shared memory, and this was global",

@@ -24,6 +24,7 @@ enum blind_spot {
     BLIND_TO_BYTE_FLAGS = 1 << 4,
     BLIND_TO_GLOBAL_PROXY = 1 << 5,
     BLIND_TO_TILES = 1 << 6,
+    BLIND_TO_SUMS = 1 << 7,
 };
 
 /* The allocations that a struct pointer_sources leads to. */

@@ -185,6 +185,23 @@ __global__ void second_hand(int *data, bool mended)
 }
 KERNEL_CASES(second_hand, 1, 96)
 
+// Three warps add to a total. The fourth waits for two of them, or for the whole block.
+__global__ void some_adders(int *data, bool mended)
+{
+    int warp = threadIdx.x / 32;
+    if (warp < 3)
+        atomicAdd(data, 1);
+    if (mended)
+        __syncthreads();
+    else if (warp < 2)
+        asm volatile("bar.arrive 1, 96;" ::: "memory");
+    else if (warp == 3)
+        asm volatile("bar.sync 1, 96;" ::: "memory");
+    if (warp == 3)
+        data[threadIdx.x] = data[0];
+}
+KERNEL_CASES(some_adders, 1, 128)
+
 // Every lane stores the value that the warp has reduced.
 __global__ void equal_writes(int *data, bool mended)
 {
