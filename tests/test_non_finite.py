@@ -5,15 +5,15 @@ from harness import DEBUG, check, nvcc
 from marked_cases import marks
 
 SOURCE, HOPPER_SOURCE = "rules/numbers.cu", "hopper/numbers.cu"
-TARGETS = {SOURCE: "-arch=compute_80", HOPPER_SOURCE: "-gencode=arch=compute_90a,code=compute_90a"}
+FLAGS = ("-std=c++17", "-arch=compute_80")
+HOPPER_FLAGS = ("-std=c++17", "-gencode=arch=compute_90a,code=compute_90a")
 MARKS = marks(SOURCE) | marks(HOPPER_SOURCE)
 BUILDS = {"optimised": DEBUG, "debug": ("-g", "-G")}
 
 
 def run_case(case, build="optimised", options=()):
-    source = SOURCE if case in marks(SOURCE) else HOPPER_SOURCE
-    program = nvcc(source, "-std=c++17", TARGETS[source], *BUILDS[build])
-    return check(program, case, options=options)
+    program = (SOURCE, *FLAGS) if case in marks(SOURCE) else (HOPPER_SOURCE, *HOPPER_FLAGS)
+    return check(nvcc(*program, *BUILDS[build]), case, options=options)
 
 
 @pytest.mark.parametrize("build", BUILDS)

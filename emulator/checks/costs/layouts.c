@@ -117,7 +117,7 @@ static uint32_t address_in(const struct shared_array *array, struct array_layout
 static uint64_t replay(const struct shared_array *array, struct array_layout layout,
                        uint64_t enough, uint64_t *ideal)
 {
-    struct pattern pattern;
+    struct pattern pattern = {0};
     uint64_t actual = 0;
     for (size_t i = 0; i < array->kernel->site_count && actual < enough; i++) {
         const struct kept_site *site = &array->sites[i];
