@@ -219,6 +219,14 @@ static bool judge(const struct comparison *comparison, const struct access_recor
     return true;
 }
 
+static bool precedes_cluster_barrier(const struct request *request,
+                                     const struct access_record *record)
+{
+    return request->space == PTX_SHARED &&
+           vector_clock_covers(race_block_of(first_of_cluster(request->warp->block))->arrived,
+                               event_at(record, __builtin_ctzll(record->bytes)));
+}
+
 /* Of several readers or atomics, only those farthest apart are kept. That an access is ordered
  * after those says nothing of the rest, if it is only by a flag, a named barrier or some lanes'
  * meeting. */
@@ -228,7 +236,7 @@ static bool may_stand_for_unordered(const struct request *request, const struct 
     bool is_own = read->block == block->number;
     return read->spread != TRACE_SAME_THREAD && block->has_views &&
            !request->warp->launch->request->is_cooperative &&
-           !(is_own && read->time < block->synced_at) &&
+           !precedes_cluster_barrier(request, read) && !(is_own && read->time < block->synced_at) &&
            !(is_own && read->spread == TRACE_SAME_WARP &&
              read->thread / WARP_SIZE == request->clock->index &&
              read->time < request->clock->synced_at);
