@@ -41,6 +41,15 @@ struct value_mark mark_with_bits(struct value_mark mark, uint64_t bits, enum ptx
     return mark;
 }
 
+struct value_mark mark_if_non_finite(struct value_mark mark, uint64_t bits, enum ptx_type type,
+                                     bool is_pair)
+{
+    for (unsigned i = 0; type >= PTX_F16 && i <= is_pair; i++)
+        if (!isfinite(float_value(bits >> 16 * i, type)))
+            return mark_with_bits(mark, bits >> 16 * i, type);
+    return (struct value_mark){0};
+}
+
 /* The mark, if the value holds its bits. Logic may have changed their sign. */
 static struct value_mark found_in(struct lane_value value, struct value_mark mark,
                                   bool with_any_sign)
@@ -73,10 +82,7 @@ static struct value_mark computed_in(const struct passage *passage, uint64_t bit
         instruction[1].statement == instruction->statement)
         return mark;
     bool is_pair = ptx_is_half_pair(type) || (ptx_is_half(type) && instruction->form == FORM_WIDE);
-    for (unsigned i = 0; type >= PTX_F16 && i <= is_pair; i++)
-        if (!isfinite(float_value(bits >> 16 * i, type)))
-            return mark_with_bits(mark, bits >> 16 * i, type);
-    return (struct value_mark){0};
+    return mark_if_non_finite(mark, bits, type, is_pair);
 }
 
 /* A sum that has overflowed 16 bits had a value that a float would hold, so what is computed from
@@ -209,10 +215,10 @@ static void store_marks(const struct passage *passage, enum ptx_space space, slo
             report_mark(warp, mark, party_accessing(warp, lane, site), count_lanes(marked));
     }
     /* Any of the cluster's warps may load it. */
-    struct block *blocks = first_of_cluster(warp->block);
-    for (size_t i = 0; marked && space == PTX_SHARED && i < warp->launch->cluster_blocks; i++)
-        FOR_EACH_LANE_IN (index, blocks[i].live_warps)
-            marks_of_warp(&blocks[i].warps[index]);
+    if (marked && space == PTX_SHARED)
+        FOR_EACH_BLOCK_BESIDE (block, warp->block)
+            FOR_EACH_LANE_IN (index, block->live_warps)
+                marks_of_warp(&block->warps[index]);
 }
 
 struct value_mark stored_mark_of(const struct stored_marks *stored, struct lane_value value)

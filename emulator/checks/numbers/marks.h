@@ -63,12 +63,6 @@ struct block_marks {
     struct stored_marks shared;
 };
 
-static inline bool is_followed(const struct warp *warp, const struct probe_states *states)
-{
-    const struct warp_marks *marks = *(struct warp_marks **)states->warp;
-    return marks && marks->block == warp->block->number + 1;
-}
-
 /* non_finite_probe.c. The first starts to trace the warp, unless it is traced already. */
 struct warp_marks *marks_of_warp(struct warp *warp);
 struct stored_marks *marks_in_shared(const struct warp *warp);
@@ -82,6 +76,9 @@ void report_mark(const struct warp *warp, struct value_mark mark, struct party u
 void follow_marks(struct warp *warp, const struct instruction *instruction);
 /* For the low bits of a value of that type. */
 struct value_mark mark_with_bits(struct value_mark mark, uint64_t bits, enum ptx_type type);
+/* With the bits of an element that is not finite; no mark if there is none. */
+struct value_mark mark_if_non_finite(struct value_mark mark, uint64_t bits, enum ptx_type type,
+                                     bool is_pair);
 struct value_mark stored_mark_of(const struct stored_marks *stored, struct lane_value value);
 
 /* units.c. The probe's wants_access, on_access and on_product. */

@@ -176,11 +176,11 @@ static struct maker *maker_at(struct warp *warp, struct warp_marks *marks,
 static void on_non_finite(struct warp *warp, const struct probe_states *states,
                           const struct non_finite *made)
 {
+    (void)states;
     double result = float_value(made->bits, made->type);
     if (!is_news(made, result))
         return;
-    struct warp_marks *marks =
-        is_followed(warp, states) ? *(struct warp_marks **)states->warp : marks_of_warp(warp);
+    struct warp_marks *marks = marks_of_warp(warp);
     if (has_unwritten_operand(warp, marks->taints, made))
         return;
     struct value_mark mark = {maker_at(warp, marks, made), .lane = made->lane};

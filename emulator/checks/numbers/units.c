@@ -1,7 +1,5 @@
 /* Follows marks where an instruction's operands are no ordinary registers: through a wgmma, and out
  * by a bulk copy or a surface. */
-#include <math.h>
-
 #include "emulator/checks/numbers/marks.h"
 #include "emulator/engine/instructions/warpgroup.h"
 
@@ -10,6 +8,12 @@ bool is_access_of_unit(const struct probe_site *site, enum ptx_space space)
     return site->async >= ASYNC_PRODUCT ||
            (site->async == ASYNC_GROUP_COPY && space == PTX_GLOBAL) ||
            ptx_starts_with(site->statement->mnemonic->text, "sust");
+}
+
+static bool is_followed(const struct warp *warp, const struct probe_states *states)
+{
+    const struct warp_marks *marks = *(struct warp_marks **)states->warp;
+    return marks && marks->block == warp->block->number + 1;
 }
 
 /* Of a value in shared memory that one of the request's pieces holds. */
@@ -64,15 +68,6 @@ void follow_access_of_unit(struct warp *warp, const struct probe_states *states,
         marks_of_warp(warp + i)->factor = mark;
 }
 
-/* The mark with the bits of an element that is not finite, if the word has one. */
-static struct value_mark summed_in(uint32_t word, enum ptx_type type, struct value_mark mark)
-{
-    for (unsigned shift = 0; shift < 32; shift += 8 * ptx_type_bytes(type))
-        if (!isfinite(float_value(word >> shift, type)))
-            return mark_with_bits(mark, word >> shift, type);
-    return (struct value_mark){0};
-}
-
 void follow_product(struct warp *warp, const struct probe_states *states, const struct step *step)
 {
     (void)step;
@@ -91,8 +86,9 @@ void follow_product(struct warp *warp, const struct probe_states *states, const 
         struct register_marks *held = marks_of_register(warp, marks, place, factor.maker != NULL);
         const uint32_t *words = input(warp, place);
         FOR_EACH_LANE_IN (lane, factor.maker ? ALL_LANES : held ? held->lanes : 0) {
-            held->by_lane[lane] = summed_in(words[lane], sum_type(product),
-                                            held->lanes >> lane & 1 ? held->by_lane[lane] : factor);
+            struct value_mark mark = held->lanes >> lane & 1 ? held->by_lane[lane] : factor;
+            held->by_lane[lane] = mark_if_non_finite(mark, words[lane], sum_type(product),
+                                                     product->result == ELEMENT_F16);
             held->lanes &= ~(1U << lane);
             held->lanes |= (uint32_t)(held->by_lane[lane].maker != NULL) << lane;
         }

@@ -11,12 +11,6 @@
 #define SINGLE_SIGN 0x80000000U
 #define SINGLE_INFINITY 0x7f800000
 
-/* The compiler makes a branch of a choice that guards arithmetic on floats. */
-static INLINED uint32_t choose_bits(bool is_first, uint32_t first, uint32_t second)
-{
-    return (first & -(uint32_t)is_first) | (second & ((uint32_t)is_first - 1));
-}
-
 static INLINED uint32_t power_of_two(uint32_t bits)
 {
     const int32_t far_beyond_range = 0x43800000; /* 256 */
@@ -34,7 +28,7 @@ static INLINED uint32_t power_of_two(uint32_t bits)
         square * (1.0 / 6 + square * (1.0 / 120 + square * (1.0 / 5040 + square * (1.0 / 362880))));
     double power =
         double_of_bits(bits_of_double(even + rest * odd) + (bits_of_double(shifted) << 52));
-    return choose_bits(size > SINGLE_INFINITY, bits, bits_of_float((float)power));
+    return either(size > SINGLE_INFINITY, bits, bits_of_float((float)power));
 }
 
 /* Of 2^exponent * m, with m between the roots of 1/2 and 2, by the series of 2 atanh(ratio). */
@@ -48,9 +42,9 @@ static INLINED uint32_t binary_logarithm(uint32_t bits)
     double tail = 1.0 / 7 + square * (1.0 / 9 + square * (1.0 / 11 + square * (1.0 / 13)));
     double series = 1 + square * (1.0 / 3 + square * (1.0 / 5 + square * tail));
     uint32_t result = bits_of_float((float)(exponent + 2 * M_LOG2E * ratio * series));
-    result = choose_bits(bits == SINGLE_INFINITY, bits, result);
-    result = choose_bits(bits > SINGLE_INFINITY, ~SINGLE_SIGN, result);
-    return choose_bits(!(bits & ~SINGLE_SIGN), SINGLE_SIGN | SINGLE_INFINITY, result);
+    result = either(bits == SINGLE_INFINITY, bits, result);
+    result = either(bits > SINGLE_INFINITY, ~SINGLE_SIGN, result);
+    return either(!(bits & ~SINGLE_SIGN), SINGLE_SIGN | SINGLE_INFINITY, result);
 }
 
 #endif

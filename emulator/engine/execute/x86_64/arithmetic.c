@@ -121,11 +121,6 @@ void put_tables(struct assembler *code)
             put(code, WARP_SIZE - 1 - word / words, 4);
 }
 
-static struct x86_operand active_lanes(void)
-{
-    return in_memory(WARP, offsetof(struct warp, lanes));
-}
-
 /* The slice becomes itself in the lanes of the mask in LANE_BITS, and `other` in the rest. */
 static void put_choice(struct assembler *code, unsigned slice, bool is_wide,
                        struct x86_operand other)
@@ -183,7 +178,7 @@ static void put_slice(struct assembler *code, const struct instruction *instruct
 static void put_predicate(struct assembler *code, slot place)
 {
     put_scalar(code, X86_XOR, RAX, slot_part(place, 0));
-    put_scalar(code, X86_AND, RAX, active_lanes());
+    put_scalar(code, X86_AND, RAX, OF_WARP(lanes));
     put_scalar(code, X86_XOR_INTO, RAX, slot_part(place, 0));
 }
 
@@ -219,9 +214,9 @@ static void put_result(struct assembler *code, const struct function *function, 
                        unsigned slices)
 {
     if (function->rows[place / REGISTER_ROW_BYTES].is_lasting) {
-        put_comparison(code, 0, active_lanes(), -1);
+        put_comparison(code, 0, OF_WARP(lanes), -1);
         size_t if_all = put_jump(code, IF_EQUAL, 0);
-        put_vector(code, BROADCAST, LANE_BITS, 0, active_lanes());
+        put_vector(code, BROADCAST, LANE_BITS, 0, OF_WARP(lanes));
         for (unsigned slice = 0; slice < slices; slice++)
             put_choice(code, slice, slices > SLICES, slot_part(place, slice * VECTOR_BYTES));
         land_here(code, if_all);

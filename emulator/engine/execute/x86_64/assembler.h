@@ -48,6 +48,8 @@ static inline struct x86_operand in_memory(enum general_register base, ptrdiff_t
     return (struct x86_operand){base, true, (int32_t)distance};
 }
 
+#define OF_WARP(field) in_memory(WARP, offsetof(struct warp, field))
+
 static inline struct x86_operand slot_part(slot place, unsigned offset)
 {
     return in_memory(place < 0 ? CONSTANTS : REGISTERS, place + (ptrdiff_t)offset);

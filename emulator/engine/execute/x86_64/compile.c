@@ -37,7 +37,7 @@ static void put_stack_move(struct assembler *code, unsigned opcode, enum general
 
 static void put_tracer_test(struct code_layout *compiler, size_t if_traced)
 {
-    put_comparison(&compiler->code, WIDE, in_memory(WARP, offsetof(struct warp, tracer)), 0);
+    put_comparison(&compiler->code, WIDE, OF_WARP(tracer), 0);
     put_jump(&compiler->code, IF_UNEQUAL, if_traced);
 }
 
@@ -52,7 +52,7 @@ static void put_ways_in_and_out(struct code_layout *compiler)
         put_stack_move(code, PUSH, saved[i]);
     put_scalar(code, WIDE | X86_LOAD, WARP, in_register(RDI));
     put_scalar(code, WIDE | X86_LOAD, TURN, in_register(RSI));
-    put_scalar(code, WIDE | X86_LOAD, RAX, in_memory(WARP, offsetof(struct warp, bb)));
+    put_scalar(code, WIDE | X86_LOAD, RAX, OF_WARP(bb));
     put_scalar(code, X86_INDIRECT, PART_JUMP, in_memory(RAX, offsetof(struct basic_block, code)));
 
     compiler->before_basic_block = code->size;
@@ -127,7 +127,7 @@ static void put_basic_block(struct code_layout *compiler, const struct function 
     labels->start = code->size;
     put(code, END_BRANCH, 4);
     /* Only the last instruction of a basic block can change the frame. */
-    put_scalar(code, WIDE | X86_LOAD, REGISTERS, in_memory(WARP, offsetof(struct warp, registers)));
+    put_scalar(code, WIDE | X86_LOAD, REGISTERS, OF_WARP(registers));
     put_constant(code, CONSTANTS, (uintptr_t)function->constants_end);
     compiler->has_used_vectors = compiler->does_arithmetic; /* in the one before */
 

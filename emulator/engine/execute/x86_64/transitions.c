@@ -2,7 +2,6 @@
  * warp_go_on() would. Every test comes before any change, so that those can take over. */
 #include "emulator/engine/execute/x86_64/assembler.h"
 
-#define OF_WARP(field) in_memory(WARP, offsetof(struct warp, field))
 /* Of the worker's counts, in RCX. */
 #define COUNT_OF(bb, field)                                                                        \
     in_memory(RCX, (ptrdiff_t)((bb)->index * sizeof(struct basic_block_counts) +                   \
