@@ -70,3 +70,10 @@ def test_each_case_gets_what_its_comments_say(source, case, expected):
         assert WORDS[case] in " ".join(findings[0][key] for key in ("message", "detail", "fix"))
     if not expected:
         assert "races" not in outcome.not_checked()
+
+
+def test_an_atomic_between_a_clusters_arrival_and_wait_does_not_pass_in_silence():
+    program = nvcc("hopper/split_barrier.cu", *FLAGS)
+    assert "many earlier atomics" in check(program, "one_adds_after_arriving").not_checked()
+    whole = check(program, "all_add_before")
+    assert "races" not in whole.not_checked() and not whole.findings("shared-race")

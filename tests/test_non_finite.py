@@ -52,3 +52,8 @@ def test_the_words_give_the_operands(case, evidence, fix):
 def test_a_resting_launch_is_watched_but_not_one_that_is_left_out():
     assert run_case("late_launch", options=("--rest-after", "1")).findings("non-finite")
     assert not run_case("late_launch", options=("--kernel", "other")).findings("non-finite")
+
+
+def test_a_value_that_is_lost_among_its_like_is_listed():
+    assert "infinities or NaNs" in run_case("beside_the_same_constant").not_checked()
+    assert "infinities or NaNs" not in run_case("unread_in_shared_memory").not_checked()

@@ -230,6 +230,11 @@ def test_atomics_that_a_named_barrier_may_have_left_out_are_listed():
     assert "races" not in run_case("some_adders_mended").not_checked()
 
 
+def test_so_are_volatile_readers():
+    assert "many earlier readers" in run_case("some_pollers").not_checked()
+    assert "races" not in run_case("some_pollers_mended").not_checked()
+
+
 def test_large_tiles_without_line_information_are_listed_and_not_blamed():
     program = nvcc("races/races.cu", PTX_ONLY)
     mended = check(program, "large_tiles_mended")

@@ -186,14 +186,21 @@ static struct stored_marks *marks_stored_in(const struct passage *passage, enum 
                                 : NULL;
 }
 
-static void keep_mark(struct stored_marks *stored, struct lane_value value, struct value_mark mark)
+static void keep_mark(const struct warp *warp, struct stored_marks *stored, struct lane_value value,
+                      struct value_mark mark)
 {
     struct value_mark *place = NULL;
     for (struct value_mark *each = stored->items; each < stored->items + STORED_MARKS; each++)
-        if (found_in(value, *each, false).maker)
+        if (found_in(value, *each, false).maker) {
+            if (!mark.maker)
+                list_lost_mark(warp, *each);
             *(place = each) = (struct value_mark){0};
-    if (mark.maker)
-        *(place ? place : &stored->items[stored->count++ % STORED_MARKS]) = mark;
+        }
+    if (!mark.maker)
+        return;
+    place = place ? place : &stored->items[stored->count++ % STORED_MARKS];
+    list_lost_mark(warp, *place);
+    *place = mark;
 }
 
 static void store_marks(const struct passage *passage, enum ptx_space space, slot place)
@@ -210,7 +217,7 @@ static void store_marks(const struct passage *passage, enum ptx_space space, slo
         struct value_mark mark = marked >> lane & 1 ? found_in(value, held->by_lane[lane], false)
                                                     : (struct value_mark){0};
         if (stored)
-            keep_mark(stored, value, mark);
+            keep_mark(warp, stored, value, mark);
         else if (mark.maker)
             report_mark(warp, mark, party_accessing(warp, lane, site), count_lanes(marked));
     }

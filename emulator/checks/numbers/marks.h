@@ -71,6 +71,8 @@ struct register_marks *marks_of_register(struct warp *warp, struct warp_marks *m
                                          bool adds);
 void report_mark(const struct warp *warp, struct value_mark mark, struct party user,
                  unsigned count);
+/* Lists as not checked that a stored value's mark, if it has one, is dropped. */
+void list_lost_mark(const struct warp *warp, struct value_mark mark);
 
 /* following.c. Runs an instruction in place of its handler. */
 void follow_marks(struct warp *warp, const struct instruction *instruction);

@@ -2,6 +2,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "emulator/checks/common/gaps.h"
 #include "emulator/checks/common/probe_list.h"
 #include "emulator/checks/numbers/marks.h"
 #include "emulator/checks/unwritten/taint.h"
@@ -84,6 +85,17 @@ void report_mark(const struct warp *warp, struct value_mark mark, struct party u
                                                       .frame = maker->calls,
                                                       .count = count,
                                                       .details = maker->examples[mark.lane]});
+}
+
+void list_lost_mark(const struct warp *warp, struct value_mark mark)
+{
+    bool *is_listed = STATES_OF(warp->states, non_finite_probe)->launch;
+    if (mark.maker && !mark.maker->is_reported &&
+        !__atomic_exchange_n(is_listed, true, __ATOMIC_RELAXED))
+        gap_in_kernel(warp->launch, "where some infinities or NaNs go",
+                      "the kernel made them and stored them in shared or local memory, where they "
+                      "cannot be told from others like them",
+                      "test its results with isfinite");
 }
 
 static bool stands_for_minus_infinity(double operand, const struct non_finite *made)
@@ -201,6 +213,7 @@ static bool on_launch_begin(struct launch *launch, const struct probe_states *st
 }
 
 const struct probe non_finite_probe = {
+    .launch_state_size = sizeof(bool),
     .block_state_size = sizeof(struct block_marks),
     .warp_state_size = sizeof(struct warp_marks *),
     .never_rests = true, /* numbers grow from launch to launch, though the accesses repeat */

@@ -223,6 +223,7 @@ static bool precedes_cluster_barrier(const struct request *request,
                                      const struct access_record *record)
 {
     return request->space == PTX_SHARED &&
+           !((const struct kernel_facts *)request->states->kernel)->splits_cluster_barrier &&
            vector_clock_covers(race_block_of(first_of_cluster(request->warp->block))->arrived,
                                event_at(record, __builtin_ctzll(record->bytes)));
 }
@@ -281,13 +282,13 @@ static uint64_t meet_older(struct comparison *comparison, const struct access_re
             comparison->spread[older->spread] |= far;
         }
     }
-    if (ordered && newer_writes && older->role == ROLE_READ &&
-        may_stand_for_unordered(request, older))
-        note_blind_spot(request->states, BLIND_TO_READERS);
-    if (ordered && is_observable && !role_is_strong(newer->role) &&
-        !facts_at(request->states, older->site)->observes &&
-        may_stand_for_unordered(request, older))
-        note_blind_spot(request->states, BLIND_TO_SUMS);
+    /* Two strong accesses do not race, and an observed atomic follows those before it. */
+    bool are_strong = role_is_strong(newer->role) && older->role != ROLE_READ;
+    bool could_race = older_writes
+                          ? is_observable && !facts_at(request->states, older->site)->observes
+                          : newer_writes;
+    if (ordered && could_race && !are_strong && may_stand_for_unordered(request, older))
+        note_blind_spot(request->states, older_writes ? BLIND_TO_SUMS : BLIND_TO_READERS);
     if (role_is_strong(older->role) && facts_at(request->states, older->site)->observes)
         comparison->observed |= ordered;
     if (older_writes && newer_writes)

@@ -215,6 +215,18 @@ static struct site_facts facts_of(struct study *study, const struct probe_site *
     return facts;
 }
 
+static bool splits_cluster_barrier(const struct dataflow *dataflow)
+{
+    for (const struct step *step = dataflow->steps; step < dataflow->steps + dataflow->step_count;
+         step++)
+        if (ptx_starts_with(step->statement->mnemonic->text, "barrier.cluster.arrive") &&
+            (step->successor_count != 1 ||
+             !ptx_starts_with(step->successors[0]->statement->mnemonic->text,
+                              "barrier.cluster.wait")))
+            return true;
+    return false;
+}
+
 static void run_study(void *context)
 {
     struct study *study = context;
@@ -222,6 +234,7 @@ static void run_study(void *context)
     find_sources(study, writes, &study->facts->written);
     find_sources(study, exposes, &study->facts->exposed);
     count_uses(study);
+    study->facts->splits_cluster_barrier = splits_cluster_barrier(kernel->dataflow);
     for (size_t i = 0; i < kernel->site_count; i++) {
         const struct probe_site *site = kernel->sites[i];
         struct kernel_facts *facts = study->facts;

@@ -55,6 +55,7 @@ struct kernel_facts {
     bool has_async;              /* accesses */
     bool has_async_shared_reads; /* which need a proxy fence after a plain write */
     bool has_narrow_flags;       /* strong accesses of one or two bytes */
+    bool splits_cluster_barrier; /* so an access may lie between an arrival and its wait */
     struct pointer_sources written;
     struct pointer_sources exposed; /* by any access but a grid-wide atomic */
 };

@@ -202,6 +202,23 @@ __global__ void some_adders(int *data, bool mended)
 }
 KERNEL_CASES(some_adders, 1, 128)
 
+// The same for a write after volatile reads.
+__global__ void some_pollers(int *data, bool mended)
+{
+    int warp = threadIdx.x / 32;
+    if (warp < 3)
+        data[1 + threadIdx.x] = *(volatile int *)data;
+    if (mended)
+        __syncthreads();
+    else if (warp < 2)
+        asm volatile("bar.arrive 1, 96;" ::: "memory");
+    else if (warp == 3)
+        asm volatile("bar.sync 1, 96;" ::: "memory");
+    if (threadIdx.x == 96)
+        data[0] = 1;
+}
+KERNEL_CASES(some_pollers, 1, 128)
+
 // Every lane stores the value that the warp has reduced.
 __global__ void equal_writes(int *data, bool mended)
 {

@@ -280,3 +280,14 @@ CASE(finite_surface)
 {
     write_surface(1);
 }
+
+// Its own infinity goes out, but is lost from sight when the constant is stored.
+KERNEL(beside_the_same_constant, 32, 0, INFINITY)
+{
+    __shared__ float made[32], given[32];
+    made[i] = 1 / x;
+    __syncthreads();
+    given[i] = INFINITY;
+    __syncthreads();
+    out[i] = fminf(made[i], given[31 - i]) * 2;
+}
